@@ -1,0 +1,67 @@
+project('kiln', 'c',
+  version: '0.1.0',
+  license: 'MIT',
+  meson_version: '>=1.0',
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+)
+
+cc = meson.get_compiler('c')
+config = configuration_data()
+config.set_quoted('KILN_VERSION', meson.project_version())
+add_project_arguments(
+  '-D_GNU_SOURCE', '-fno-semantic-interposition', '-ffunction-sections', '-fdata-sections',
+  '-Wshadow', '-Wmissing-prototypes', '-Wno-missing-field-initializers',
+  language: 'c',
+)
+add_project_link_arguments('-Wl,--gc-sections', language: 'c')
+
+# Every C file under src/ is built. The Makefile reconfigures when one comes or goes.
+list_sources = [find_program('tools/list-sources')]
+includes = include_directories('.', 'include', 'src')
+generated = []
+dependencies = [
+  dependency('threads'),
+  dependency('glib-2.0', version: '>=2.68', include_type: 'system'),
+  dependency('libzstd'),
+  dependency('libxxhash'),
+  cc.find_library('m'),
+]
+cli_generated = []
+cli_dependencies = []
+
+# A folder's meson.build adds the libraries and generated files that it needs.
+foreach folder : ['arch', 'binary', 'formats', 'record', 'system', 'views', 'fleet']
+  if import('fs').exists('src' / folder / 'meson.build')
+    subdir('src' / folder)
+  endif
+endforeach
+configure_file(output: 'config.h', configuration: config)
+
+core = static_library('kiln-core',
+  run_command(list_sources, 'library', check: true).stdout().split(), generated,
+  include_directories: includes,
+  dependencies: dependencies,
+  gnu_symbol_visibility: 'hidden',
+  pic: true,
+)
+core_dependency = declare_dependency(
+  link_with: core, include_directories: includes, dependencies: dependencies,
+)
+
+executable('kiln',
+  run_command(list_sources, 'cli', check: true).stdout().split(), cli_generated,
+  dependencies: [core_dependency, cli_dependencies],
+  install: true,
+)
+custom_target('kiln-addr2line',
+  output: 'kiln-addr2line', command: ['ln', '-sf', 'kiln', '@OUTPUT@'], build_by_default: true,
+)
+
+cmocka = dependency('cmocka', required: false)
+if cmocka.found()
+  executable('unit-tests',
+    run_command(list_sources, 'unit', check: true).stdout().split(),
+    dependencies: [core_dependency, cmocka],
+    build_by_default: false,
+  )
+endif
