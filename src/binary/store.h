@@ -1,0 +1,43 @@
+/*
+ * Finds binaries by build ID and keeps them open, without a file descriptor each. A file whose
+ * build ID does not match is never returned. All of this may be called from several threads.
+ */
+#pragma once
+
+#include "base/error.h"
+#include "base/reporter.h"
+#include "binary/binary.h"
+
+struct binary_store;
+
+/* Zero gives the defaults. */
+struct binary_search {
+	const char *symfs;	       /* a root to look under in place of / */
+	const char *const *debug_dirs; /* NULL-terminated; searched before /usr/lib/debug */
+	struct reporter reporter;
+};
+
+/* Copies `search`, which may be NULL. */
+struct binary_store *binary_store_create(const struct binary_search *search);
+void binary_store_destroy(struct binary_store *store);
+typedef struct binary_store BinaryStore;
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(BinaryStore, binary_store_destroy)
+
+/* Opens a path that the user named. */
+MUST_USE struct kiln_error *binary_store_open(struct binary_store *store, const char *path,
+					      struct binary **binary);
+
+/* Takes in an open file, which may since have lost its name. `fd` stays the caller's. */
+MUST_USE struct kiln_error *binary_store_adopt(struct binary_store *store, int fd, const char *path,
+					       struct binary **binary);
+
+/* Takes in a copy of an image in memory, such as the vDSO or a decompressed kernel module. */
+MUST_USE struct kiln_error *binary_store_adopt_image(struct binary_store *store, struct bytes image,
+						     const char *name, struct binary **binary);
+
+/*
+ * The binary with this id: one that the store has, the file at `path`, this machine's vDSO, or one
+ * from a debug folder or perf's cache. NULL if there is none; misses are remembered.
+ */
+struct binary *binary_store_find(struct binary_store *store, const char *path,
+				 const struct build_id *id);

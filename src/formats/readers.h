@@ -1,0 +1,13 @@
+/* Reading any supported format, told apart by content. */
+#pragma once
+
+#include "base/error.h"
+#include "model/event.h"
+#include "model/profile.h"
+
+/*
+ * Reads `path`, or standard input for "-", into the empty `profile`, which `sink` also writes to.
+ * Sets `*symbolized` if the file is known to hold all the names that it is going to get.
+ */
+MUST_USE struct kiln_error *formats_read(const char *path, struct profile *profile,
+					 struct event_sink *sink, bool *symbolized);
