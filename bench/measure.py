@@ -70,7 +70,7 @@ def measure(
     runs: int = 1,
     limit: int = 120,
 ) -> Cost:
-    """The run of median wall time. One that passes `limit` seconds is stopped and counted so far."""
+    """The run of median wall time. One that passes `limit` seconds is cut off there."""
     costs = []
     for _ in range(runs):
         with (

@@ -22,15 +22,27 @@ void samples_reserve(struct samples *samples, size_t more)
 		RESIZE(data);
 }
 
+void samples_keep_counts(struct samples *samples)
+{
+	if (samples->counts)
+		return;
+	samples->counts = g_new(uint64_t, samples->capacity);
+	for (size_t i = 0; i < samples->count; i++)
+		samples->counts[i] = 1;
+}
+
+void samples_keep_data(struct samples *samples)
+{
+	if (!samples->data)
+		samples->data = g_new0(struct data_address, samples->capacity);
+}
+
 void samples_set(struct samples *samples, size_t index, const struct sample *sample)
 {
-	if (sample->count > 1 && !samples->counts) {
-		samples->counts = g_new(uint64_t, samples->capacity);
-		for (size_t i = 0; i < samples->count; i++)
-			samples->counts[i] = 1;
-	}
-	if ((sample->flags & SAMPLE_HAS_DATA) && !samples->data)
-		samples->data = g_new0(struct data_address, samples->capacity);
+	if (sample->count > 1)
+		samples_keep_counts(samples);
+	if (sample->flags & SAMPLE_HAS_DATA)
+		samples_keep_data(samples);
 	samples->time[index] = sample->time;
 	samples->weight[index] = sample->weight;
 	samples->thread[index] = sample->thread;

@@ -53,6 +53,10 @@ struct sample samples_get(const struct samples *samples, size_t index);
 void samples_set(struct samples *samples, size_t index, const struct sample *sample);
 void samples_deinit(struct samples *samples);
 
+/* Each makes its optional column. There must be room for at least one sample. */
+void samples_keep_counts(struct samples *samples);
+void samples_keep_data(struct samples *samples);
+
 static inline uint64_t samples_count_at(const struct samples *samples, size_t index)
 {
 	return samples->counts ? samples->counts[index] : 1;
