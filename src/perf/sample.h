@@ -1,0 +1,8 @@
+/* The part of the decoder that reads PERF_RECORD_SAMPLE. */
+#pragma once
+
+#include "perf/record.h"
+
+/* `body` starts after the record's header. */
+enum perf_outcome perf_sample_decode(struct perf_record *record, const struct perf_layout *layout,
+				     int sp_register, struct cursor body);
