@@ -1,22 +1,79 @@
+# A short front for Meson. `make` only builds; demo, test, lint and bench install what they need.
 BUILD ?= build
+PREFIX ?= /usr/local
+LIBDIR ?= lib
 MESON_FLAGS ?=
+PYTHON ?= /usr/bin/python3
+PYTEST = KILN_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n 2 $(TEST_FLAGS)
 
-.PHONY: all unit-tests clean FORCE
+.PHONY: all unit-tests demo test test-sanitizers test-install test-vm lint bench install uninstall \
+	deb clean FORCE
+
 all: $(BUILD)/build.ninja
 	@ninja -C $(BUILD) $(NINJA_FLAGS)
 
 unit-tests: $(BUILD)/build.ninja
-	@ninja -C $(BUILD) $(NINJA_FLAGS) all unit-tests
+	@ninja -C $(BUILD) $(NINJA_FLAGS) kiln kiln-addr2line unit-tests
 
-$(BUILD)/build.ninja: $(BUILD)/sources.list
-	meson setup $(if $(wildcard $@),--reconfigure) $(MESON_FLAGS) $(BUILD) >$(BUILD)/setup.log || \
-		{ tail -n 20 $(BUILD)/setup.log; exit 1; }
+demo:
+	@tools/install-packages build demo
+	@$(MAKE) --no-print-directory all
+	@tools/demo $(BUILD)
 
-# Changes only when a source file comes or goes.
-$(BUILD)/sources.list: FORCE
-	@mkdir -p $(BUILD)
-	@find src tests/unit -name '*.c' -o -name meson.build | LC_ALL=C sort >$@.new
-	@cmp -s $@.new $@ || cp $@.new $@
+test:
+	@tools/install-packages build test
+	@$(MAKE) --no-print-directory node_modules unit-tests
+	$(PYTEST)
+
+test-sanitizers:
+	@$(MAKE) --no-print-directory unit-tests BUILD=$(BUILD)-asan \
+		MESON_FLAGS='$(MESON_FLAGS) -Db_sanitize=address,undefined -Doptimization=1'
+	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 $(PYTEST:KILN_BUILD=%=KILN_BUILD=%-asan) -m 'not once'
+
+test-install:
+	@tools/install-packages build test package
+	$(PYTEST) -n 0 packaging
+
+test-vm: all
+	tools/test-vm $(GUEST)
+
+lint:
+	@tools/install-packages build test lint
+	@$(MAKE) --no-print-directory node_modules unit-tests
+	tools/lint $(BUILD)
+
+bench:
+	@tools/install-packages build test bench
+	@$(MAKE) --no-print-directory node_modules all
+	KILN_BUILD=$(BUILD) $(PYTHON) bench/run.py $(SUITES)
+
+install: $(BUILD)/build.ninja
+	meson configure $(BUILD) --prefix $(abspath $(PREFIX)) --libdir $(LIBDIR)
+	meson install -C $(BUILD)
+	@if [ -z "$(DESTDIR)" ] && [ -w /etc/ld.so.cache ]; then ldconfig; fi
+
+# Removes what the last `make install` of this build folder put in place.
+uninstall:
+	ninja -C $(BUILD) uninstall
+
+deb:
+	@tools/install-packages build package
+	packaging/make-deb $(BUILD)
 
 clean:
-	rm -rf $(BUILD)
+	rm -rf $(BUILD) $(BUILD)-*
+
+node_modules: package.json
+	npm install --no-audit --no-fund --ignore-scripts --loglevel error
+	@touch $@
+
+$(BUILD)/build.ninja: $(BUILD)/inputs.list
+	@meson setup $(if $(wildcard $@),--reconfigure) $(MESON_FLAGS) $(BUILD) >$(BUILD)/setup.log || \
+		{ tail -n 20 $(BUILD)/setup.log; \
+		echo 'On Debian, `tools/install-packages build` installs what the build needs.'; exit 1; }
+
+# Changes only when a file that Meson lists comes or goes.
+$(BUILD)/inputs.list: FORCE
+	@mkdir -p $(BUILD)
+	@find src tests/unit docs -name '*.c' -o -name '*.scd' -o -name meson.build | LC_ALL=C sort >$@.new
+	@cmp -s $@.new $@ || cp $@.new $@

@@ -10,3 +10,6 @@ struct reporter {
 	void (*warning)(void *context, const char *message);
 	void *context;
 };
+
+void reporter_warn(const struct reporter *reporter, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
