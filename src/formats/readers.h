@@ -1,6 +1,7 @@
 /* Reading any supported format, told apart by content. */
 #pragma once
 
+#include "base/bytes.h"
 #include "base/error.h"
 #include "model/event.h"
 #include "model/profile.h"
@@ -11,3 +12,7 @@
  */
 MUST_USE struct kiln_error *formats_read(const char *path, struct profile *profile,
 					 struct event_sink *sink, bool *symbolized);
+
+/* The same for a file's contents. */
+MUST_USE struct kiln_error *formats_read_bytes(struct bytes bytes, struct profile *profile,
+					       struct event_sink *sink, bool *symbolized);

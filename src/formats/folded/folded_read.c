@@ -1,0 +1,236 @@
+#include "formats/folded/folded_read.h"
+
+#include "base/cleanup.h"
+
+#include <inttypes.h>
+
+enum { THOUSANDTH = 1000 * 1000 /* in billionths */ };
+
+/* The first field is set aside, since only the whole file shows whether it names a thread. */
+struct folded_line {
+	uint64_t whole;
+	uint32_t billionths;
+	uint32_t root; /* in `names` */
+	uint32_t path;
+};
+
+struct folded_reader {
+	struct import *import;
+	struct string_table names;
+	VEC(struct stack) paths; /* with a name in place of the location; row 0 is unused */
+	struct intern_index path_index;
+	VEC(struct folded_line) lines;
+	bool has_fractions;
+};
+
+static void reader_deinit(struct folded_reader *reader)
+{
+	string_table_deinit(&reader->names);
+	vec_deinit(&reader->paths);
+	intern_index_deinit(&reader->path_index);
+	vec_deinit(&reader->lines);
+}
+
+/* Takes the weight off the end of `line`. */
+static bool split_weight(struct text *line, struct folded_line *parsed)
+{
+	struct text weight = {line->end, line->end};
+	while (weight.at > line->at && !is_blank(weight.at[-1]))
+		weight.at--;
+	struct text stack = text_trim((struct text){line->at, weight.at});
+	if (weight.at == line->at ||
+	    !text_take_decimal(&weight, &parsed->whole, &parsed->billionths) || text_size(weight))
+		return false;
+	*line = stack;
+	return true;
+}
+
+bool folded_line_matches(struct text line)
+{
+	struct folded_line parsed;
+	return split_weight(&line, &parsed) && text_size(line);
+}
+
+static struct kiln_error *add_line(struct folded_reader *reader, struct text stack,
+				   struct folded_line line)
+{
+	for (const char *end;; stack.at = end + 1) {
+		end = memchr(stack.at, ';', text_size(stack)) ?: stack.end;
+		struct stack step = {line.path,
+				     text_intern(&reader->names, (struct text){stack.at, end})};
+		if (!line.path)
+			line.root = step.location;
+		/* A semicolon at the end does not start a frame. */
+		if (step.location || !line.path)
+			line.path =
+				vec_intern(&reader->paths, &reader->path_index, &step, sizeof step);
+		if (reader->paths.count > IMPORT_MAX_ROWS || reader->lines.count >= IMPORT_MAX_ROWS)
+			return error_new(KILN_ERROR_LIMIT,
+					 "it is past the limit of %d million lines or stack nodes",
+					 IMPORT_MAX_ROWS / 1000000);
+		if (end == stack.end)
+			break;
+	}
+	reader->has_fractions |= line.billionths != 0;
+	vec_push(&reader->lines, line);
+	return NULL;
+}
+
+static struct kiln_error *read_lines(struct folded_reader *reader)
+{
+	struct import *import = reader->import;
+	struct lines lines = lines_over(import->stream);
+	for (struct text line; lines_next(&lines, &line);) {
+		struct text stack = line = text_trim(line);
+		struct folded_line parsed = {0};
+		bool has_weight = split_weight(&stack, &parsed);
+		bool has_frames = text_find(line, ";");
+		/* A thread's name may start with "#", but a comment has a blank after it. */
+		if (!text_size(line) ||
+		    (*line.at == '#' && (!has_weight || !has_frames || is_blank(line.at[1]))))
+			continue;
+		if (lines.unfinished && import->stream->cut_short)
+			break;
+		if (has_weight && (parsed.whole || parsed.billionths))
+			TRY(add_line(reader, stack, parsed));
+		else if (!has_weight && !reader->lines.count && !has_frames)
+			import_note(import->profile, NULL,
+				    "The text before the first stack was left out.");
+		else if (!has_weight)
+			return lines_error(&lines, line,
+					   "is not a folded stack, which ends in a space and a "
+					   "weight such as 1500");
+	}
+	return lines.error;
+}
+
+/* Tools that leave out the thread start with one of these, which no thread is called. */
+static bool is_function(const char *root)
+{
+	static const char *const patterns[] = {"_start",
+					       "__libc_start_main",
+					       "start_thread",
+					       "clone",
+					       "clone3",
+					       "__clone*",
+					       "runtime.main",
+					       "runtime.goexit",
+					       "java?lang?Thread.run*",
+					       "<module>*",
+					       "* (*.py:*)",
+					       "*.rb:*",
+					       "*::*",
+					       "*`*",
+					       "*_[?]"};
+	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
+		if (g_pattern_match_simple(patterns[i], root))
+			return true;
+	return false;
+}
+
+static bool roots_are_threads(const struct folded_reader *reader)
+{
+	bool all_main = true;
+	for (size_t i = 1; i < reader->paths.count; i++) {
+		if (reader->paths.items[i].parent)
+			continue;
+		const char *root =
+			string_table_get(&reader->names, reader->paths.items[i].location);
+		if (is_function(root))
+			return false;
+		all_main &= strcmp(root, "main") == 0;
+	}
+	return !all_main;
+}
+
+static uint32_t intern_location(struct profile *profile, const char *name)
+{
+	if (strcmp(name, "[truncated]") == 0)
+		return LOCATION_TRUNCATED;
+	struct text text = {name, name + strlen(name)};
+	struct module module = {.symbol_status = SYMBOLS_NAMES};
+	if (text_ends_with(text, "_[k]") && text_size(text) > strlen("_[k]")) {
+		text.end -= strlen("_[k]");
+		module.kind = MODULE_KERNEL;
+		module.path = profile_intern_string(profile, "[kernel.kallsyms]");
+	} else if (text_ends_with(text, "_[j]")) {
+		module.kind = MODULE_JIT;
+		module.path = profile_intern_string(profile, "[jit]");
+	}
+	struct function function = {
+		.module = module.kind ? profile_intern_module(profile, module) : 0,
+		.name = text_intern(&profile->strings, text),
+		.flags = text_is(text, "[unknown]") ? FUNCTION_PLACEHOLDER : 0,
+	};
+	struct frame frame = {.function = profile_intern_function(profile, function)};
+	return profile_intern_named_location(profile, function.module, 0,
+					     profile_intern_frame(profile, frame));
+}
+
+/* The stack of each path. Free with g_free. */
+static uint32_t *intern_stacks(const struct folded_reader *reader, bool has_threads)
+{
+	struct profile *profile = reader->import->profile;
+	g_autofree uint32_t *locations = g_new0(uint32_t, reader->names.strings.count);
+	uint32_t *stacks = g_new0(uint32_t, reader->paths.count);
+	for (size_t i = 1; i < reader->paths.count; i++) {
+		struct stack path = reader->paths.items[i];
+		if (!path.location || (has_threads && !path.parent))
+			continue;
+		if (!locations[path.location])
+			locations[path.location] = intern_location(
+				profile, string_table_get(&reader->names, path.location));
+		stacks[i] = profile_intern_stack(profile, stacks[path.parent],
+						 locations[path.location]);
+	}
+	return stacks;
+}
+
+static void emit_samples(const struct folded_reader *reader)
+{
+	struct profile *profile = reader->import->profile;
+	bool has_threads = roots_are_threads(reader);
+	g_autofree uint32_t *stacks = intern_stacks(reader, has_threads);
+	g_autofree uint32_t *threads = g_new0(uint32_t, reader->names.strings.count);
+	vec_for_each (line, &reader->lines) {
+		uint32_t root = has_threads ? line->root : 0;
+		if (!threads[root]) {
+			uint32_t name = profile_intern_string(
+				profile, string_table_get(&reader->names, root));
+			uint32_t process = profile_add_process(
+				profile, (struct process){.pid = -1, .name = name});
+			threads[root] = profile_intern_thread(
+				profile,
+				(struct thread){.process = process, .tid = -1, .name = name});
+		}
+		uint64_t weight = line->whole;
+		if (reader->has_fractions)
+			weight = weight * 1000 + (line->billionths + THOUSANDTH / 2) / THOUSANDTH;
+		if (weight)
+			import_emit(reader->import, &(struct sample){.weight = weight,
+								     .count = weight,
+								     .thread = threads[root],
+								     .stack = stacks[line->path],
+								     .cpu = CPU_UNKNOWN});
+	}
+}
+
+struct kiln_error *folded_read(struct import *import)
+{
+	CLEANUP(reader_deinit) struct folded_reader reader = {.import = import};
+	string_table_init(&reader.names);
+	vec_push(&reader.paths, (struct stack){ID_NONE, ID_NONE});
+	TRY(read_lines(&reader));
+
+	struct profile *profile = import->profile;
+	profile->info.recorder = profile_intern_string(profile, "folded stacks");
+	struct event_type type = {.name = profile_intern_string(profile, "samples")};
+	type.unit = profile_intern_string(profile, "count");
+	profile_add_event_type(profile, type);
+	if (reader.has_fractions)
+		import_note(profile, NULL,
+			    "Some weights have fractions, so all were multiplied by 1000.");
+	emit_samples(&reader);
+	import->symbolized = true;
+	return NULL;
+}

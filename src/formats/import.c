@@ -1,0 +1,52 @@
+#include "formats/import.h"
+
+#include <inttypes.h>
+
+struct kiln_error *import_damaged(uint64_t offset, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	g_autofree char *cause = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	return error_new(KILN_ERROR_FORMAT, "damaged at offset %" PRIu64 ": %s", offset, cause);
+}
+
+struct kiln_error *import_check_size(const struct profile *profile)
+{
+	if (profile->samples.count <= IMPORT_MAX_ROWS && profile->stacks.count <= IMPORT_MAX_ROWS &&
+	    profile->locations.count <= IMPORT_MAX_ROWS / 5)
+		return NULL;
+	return error_new(KILN_ERROR_LIMIT,
+			 "it is past the limit of %d million samples or stack nodes, or %d million "
+			 "distinct frames; split it",
+			 IMPORT_MAX_ROWS / 1000000, IMPORT_MAX_ROWS / 5000000);
+}
+
+void import_note(struct profile *profile, const char *remedy, const char *format, ...)
+{
+	va_list arguments;
+	va_start(arguments, format);
+	g_autofree char *message = g_strdup_vprintf(format, arguments);
+	va_end(arguments);
+	profile_add_note(profile, message, remedy);
+}
+
+void import_emit(struct import *import, const struct sample *sample)
+{
+	const struct thread *thread = &import->profile->threads.items[sample->thread];
+	struct event event = {
+		.kind = EVENT_SAMPLE,
+		.pid = import->profile->processes.items[thread->process].pid,
+		.tid = thread->tid,
+		.cpu = sample->cpu,
+		.time = sample->time,
+		.sample = {.weight = sample->weight,
+			   .count = sample->count,
+			   .event = sample->event,
+			   .flags = sample->flags,
+			   .interned = true,
+			   .stack = sample->stack,
+			   .thread = sample->thread},
+	};
+	import->sink->emit(import->sink, &event);
+}

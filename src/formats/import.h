@@ -1,0 +1,38 @@
+/* What the readers of other tools' formats are given, and the steps that they share. */
+#pragma once
+
+#include "formats/stream.h"
+#include "model/event.h"
+#include "model/profile.h"
+
+/* Limits that keep a small compressed file from taking all memory. */
+enum { IMPORT_MAX_ROWS = 25 * 1000 * 1000, IMPORT_MAX_DEPTH = 1000 * 1000 };
+
+struct import {
+	struct stream *stream;
+	const char *path; /* NULL for a pipe or bytes */
+	struct profile *profile;
+	struct event_sink *sink;
+	bool symbolized; /* a reader sets it if no binary could add to the names */
+};
+
+/* "damaged at offset N: <text>". */
+MUST_USE struct kiln_error *import_damaged(uint64_t offset, const char *format, ...)
+	G_GNUC_PRINTF(2, 3);
+
+/* Fails if the profile's samples, stacks or locations are past IMPORT_MAX_ROWS. */
+MUST_USE struct kiln_error *import_check_size(const struct profile *profile);
+
+void import_note(struct profile *profile, const char *remedy, const char *format, ...)
+	G_GNUC_PRINTF(3, 4);
+
+/* Adds a sample whose stack and thread are rows of the profile already. */
+void import_emit(struct import *import, const struct sample *sample);
+
+/* Widens the profile's span of time to hold `time`, unless that is 0. */
+static inline void import_cover_time(struct profile *profile, uint64_t time)
+{
+	if (time && (!profile->info.start_time || time < profile->info.start_time))
+		profile->info.start_time = time;
+	profile->info.end_time = MAX(profile->info.end_time, time);
+}

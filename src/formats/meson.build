@@ -1,0 +1,2 @@
+# libdeflate cannot decompress a stream piece by piece.
+dependencies += dependency('zlib')

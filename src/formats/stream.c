@@ -1,0 +1,130 @@
+#include "formats/stream.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { FIRST_CAPACITY = 256 * 1024 };
+
+void stream_init(struct stream *stream, struct bytes bytes)
+{
+	*stream = (struct stream){.window = bytes, .at_end = true, .stable = true};
+	if (!bytes.data)
+		stream->window.data = (const uint8_t *)"";
+}
+
+static struct kiln_error *read_some(struct stream *stream, uint8_t *into, size_t *size)
+{
+	ssize_t got = TEMP_FAILURE_RETRY(read(stream->fd, into, *size));
+	if (got < 0)
+		return error_errno(errno, "cannot read it");
+	*size = (size_t)got;
+	return NULL;
+}
+
+static void close_file(struct stream *stream)
+{
+	close(stream->fd);
+}
+
+struct kiln_error *stream_open(struct stream *stream, const char *path)
+{
+	stream_init(stream, (struct bytes){0});
+	stream->fd = strcmp(path, "-") == 0 ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+					    : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+	if (stream->fd < 0)
+		return error_errno(errno, "cannot open it");
+	stream->close = close_file;
+	if (isatty(stream->fd))
+		return error_new(KILN_ERROR_USAGE,
+				 "it is a terminal; name a file or pipe a profile in");
+	struct stat status;
+	if (fstat(stream->fd, &status) < 0)
+		return error_errno(errno, "cannot read it");
+	if (!S_ISREG(status.st_mode) || !status.st_size || lseek(stream->fd, 0, SEEK_CUR) != 0) {
+		stream->produce = read_some;
+		stream->at_end = stream->stable = false;
+		return NULL;
+	}
+	void *mapped = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, stream->fd, 0);
+	if (mapped == MAP_FAILED)
+		return error_errno(errno, "cannot map it");
+	stream->window = stream->mapping = (struct bytes){mapped, (size_t)status.st_size};
+	stream->close = NULL;
+	close_file(stream);
+	return NULL;
+}
+
+void stream_deinit(struct stream *stream)
+{
+	if (stream->close)
+		stream->close(stream);
+	if (stream->mapping.data)
+		munmap((void *)stream->mapping.data, stream->mapping.size);
+	g_free(stream->buffer);
+	*stream = (struct stream){0};
+}
+
+void stream_release_pages(struct stream *stream)
+{
+	/* Pages that are needed again come back from the page cache. */
+	if (stream->mapping.data)
+		madvise((void *)stream->mapping.data, stream->mapping.size, MADV_DONTNEED);
+	stream->touched = 0;
+}
+
+/* Grows with the data that arrives, and not with `wanted`, which a damaged file may overstate. */
+static struct kiln_error *grow(struct stream *stream)
+{
+	size_t capacity = MAX(stream->capacity * 2, FIRST_CAPACITY);
+	capacity = MIN(capacity, (size_t)STREAM_WHOLE_LIMIT + 1);
+	uint8_t *buffer =
+		capacity > stream->capacity ? g_try_realloc(stream->buffer, capacity) : NULL;
+	if (!buffer)
+		return error_new(KILN_ERROR_LIMIT,
+				 "it is over %zu MB, the most that is read into memory from a pipe "
+				 "or a compressed file; save it as a plain file first",
+				 stream->capacity >> 20);
+	stream->window.data = stream->buffer = buffer;
+	stream->capacity = capacity;
+	return NULL;
+}
+
+struct kiln_error *stream_refill(struct stream *stream, size_t wanted)
+{
+	if (stream->buffer) {
+		memmove(stream->buffer, stream->window.data, stream->window.size);
+		stream->window.data = stream->buffer;
+	}
+	while (stream->window.size < wanted && !stream->at_end) {
+		if (stream->window.size == stream->capacity)
+			TRY(grow(stream));
+		size_t size = stream->capacity - stream->window.size;
+		TRY(stream->produce(stream, stream->buffer + stream->window.size, &size));
+		stream->window.size += size;
+		stream->at_end = size == 0;
+	}
+	return NULL;
+}
+
+struct kiln_error *stream_fill_all(struct stream *stream)
+{
+	TRY(stream_fill(stream, SIZE_MAX));
+	stream->stable = true;
+	return NULL;
+}
+
+struct kiln_error *stream_skip(struct stream *stream, uint64_t size)
+{
+	while (size) {
+		TRY(stream_fill(stream, 1));
+		size_t step = MIN(size, stream->window.size);
+		if (!step)
+			break;
+		stream_consume(stream, step);
+		size -= step;
+	}
+	return NULL;
+}
