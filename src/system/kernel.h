@@ -1,8 +1,9 @@
 /* The running kernel's address space: its image, its modules and the code that it generates. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/build_id.h"
-#include "base/string_table.h"
+#include "base/vec.h"
 
 #define KERNEL_IMAGE_NAME "[kernel.kallsyms]"
 
@@ -24,9 +25,13 @@ struct kernel_layout {
 
 /*
  * Replaces the contents of `layout` within a millisecond or so. The kernel sends no record when a
- * module comes or goes, so read it again when an address is in no range.
+ * module comes or goes, and gives only an upper bound for the size of a module's text, so read it
+ * again now and then while addresses fall outside the image.
  */
 void kernel_layout_read(struct kernel_layout *layout);
+
+/* The same from the text of /proc/modules alone, without build IDs. */
+void kernel_layout_parse_modules(struct bytes text, struct kernel_layout *layout);
 
 /* NULL if no range holds `address`. */
 const struct kernel_range *kernel_layout_find(const struct kernel_layout *layout, uint64_t address);

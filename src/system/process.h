@@ -39,3 +39,9 @@ MUST_USE struct kiln_error *process_status(pid_t pid_or_tid, struct process_stat
 
 /* The arguments joined by spaces, or NULL for none. Free with g_free. */
 char *process_command_line(pid_t pid);
+
+/*
+ * The id under /proc that shows the process's memory and files: `pid` itself unless its main
+ * thread has exited before the others.
+ */
+pid_t process_live_thread(pid_t pid);

@@ -15,6 +15,7 @@ struct mapped_file {
 	uint64_t start, end;
 	const char *path; /* as the kernel gives it, with any " (deleted)" */
 	uint64_t device, inode;
+	uint64_t inode_generation; /* tells a new file from a deleted one with the same inode */
 	struct build_id build_id;
 };
 
@@ -25,6 +26,9 @@ struct mapped_file {
 struct process_roots;
 struct process_roots *process_roots_create(void);
 void process_roots_destroy(struct process_roots *roots);
+
+/* Notes a new process, which starts with its parent's root. It makes no system call. */
+void process_roots_fork(struct process_roots *roots, pid_t pid, pid_t parent);
 
 /*
  * The very file that was mapped, even if it is deleted, replaced or a memfd. It is checked by
