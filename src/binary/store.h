@@ -23,7 +23,7 @@ void binary_store_destroy(struct binary_store *store);
 typedef struct binary_store BinaryStore;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(BinaryStore, binary_store_destroy)
 
-/* Opens a path that the user named. */
+/* Opens a path that the user named. Here and below, a file may be gzip, xz or zstd. */
 MUST_USE struct kiln_error *binary_store_open(struct binary_store *store, const char *path,
 					      struct binary **binary);
 
@@ -37,7 +37,15 @@ MUST_USE struct kiln_error *binary_store_adopt_image(struct binary_store *store,
 
 /*
  * The binary with this id: one that the store has, the file at `path`, this machine's vDSO, or one
- * from a debug folder or perf's cache. NULL if there is none; misses are remembered.
+ * from a debug folder or perf's cache. NULL if there is none; misses are remembered. With an
+ * unknown id it is whatever is at `path`.
  */
 struct binary *binary_store_find(struct binary_store *store, const char *path,
 				 const struct build_id *id);
+
+/* The same, but asks debuginfod servers too, which may take long. */
+struct binary *binary_store_fetch(struct binary_store *store, const char *path,
+				  const struct build_id *id);
+
+/* 0 if there is a readable file at `path`, under the store's root; otherwise an errno. */
+int binary_store_probe(const struct binary_store *store, const char *path);

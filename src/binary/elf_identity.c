@@ -1,0 +1,92 @@
+/* A binary's build ID, and noticing that its file has been written over. */
+#include "binary/elf_file.h"
+
+#include <xxhash.h>
+
+enum { HEADERS_HASHED = 4096, CONTENT_HASHED = 64 << 20 };
+
+static struct build_id build_id_in_notes(struct bytes notes, bool swap)
+{
+	struct cursor cursor = cursor_over(notes, swap);
+	while (cursor_left(&cursor)) {
+		uint32_t name_size = cursor_u32(&cursor), size = cursor_u32(&cursor),
+			 type = cursor_u32(&cursor);
+		struct bytes name = cursor_bytes(&cursor, name_size);
+		cursor_skip(&cursor, -name_size % 4);
+		struct bytes value = cursor_bytes(&cursor, size);
+		if (type == NT_GNU_BUILD_ID && name.size == 4 && bytes_start_with(name, "GNU", 4))
+			return build_id_from_bytes(value);
+		cursor_skip(&cursor, -size % 4);
+	}
+	return (struct build_id){0};
+}
+
+static struct build_id noted_build_id(const struct binary *binary)
+{
+	struct build_id id = {0};
+	vec_for_each (section, &binary->sections)
+		if (!id.size && section->type == SHT_NOTE)
+			id = build_id_in_notes(section->stored, binary->header.swap);
+	vec_for_each (segment, &binary->segments)
+		if (!id.size && segment->type == PT_NOTE)
+			id = build_id_in_notes(bytes_slice(binary->image.bytes,
+							   segment->file_offset,
+							   segment->file_size),
+					       binary->header.swap);
+	/* A tool that reserves the note and never fills it in leaves zeros. */
+	return memcmp(id.bytes, (uint8_t[BUILD_ID_MAX]){0}, BUILD_ID_MAX) ? id
+									  : (struct build_id){0};
+}
+
+static void add_to_hash(void *context, struct bytes piece)
+{
+	XXH128_hash_t *hash = context;
+	*hash = XXH3_128bits_withSeed(piece.data, piece.size, hash->low64 ^ hash->high64);
+}
+
+/* Covers all that is loaded, and names and lines too unless the file is very large. */
+static struct build_id content_build_id(const struct binary *binary)
+{
+	uint64_t size = CONTENT_HASHED;
+	vec_for_each (segment, &binary->segments)
+		if (segment->type == PT_LOAD)
+			size = MAX(size, segment->file_offset + segment->file_size);
+	XXH128_hash_t hash = {0};
+	image_stream(&binary->image, size, add_to_hash, &hash);
+	add_to_hash(&hash, binary->section_table);
+	XXH128_canonical_t canonical;
+	XXH128_canonicalFromHash(&canonical, hash);
+	struct build_id id =
+		build_id_from_bytes((struct bytes){canonical.digest, sizeof canonical});
+	id.from_content = true;
+	return id;
+}
+
+static struct build_id current_build_id(const struct binary *binary)
+{
+	struct build_id id = noted_build_id(binary);
+	return id.size ? id : content_build_id(binary);
+}
+
+/* Stripping a file in place keeps its build ID but moves its sections. */
+static uint64_t fingerprint(const struct binary *binary)
+{
+	struct bytes file = binary->image.bytes;
+	return XXH3_64bits_withSeed(binary->section_table.data, binary->section_table.size,
+				    XXH3_64bits(file.data, MIN(file.size, HEADERS_HASHED)));
+}
+
+void elf_identify(struct binary *binary)
+{
+	binary->header.build_id = current_build_id(binary);
+	binary->fingerprint = fingerprint(binary);
+}
+
+bool binary_is_intact(const struct binary *binary)
+{
+	if (!binary->image.guard)
+		return true;
+	struct build_id id = current_build_id(binary);
+	return build_id_equal(&id, &binary->header.build_id) &&
+	       fingerprint(binary) == binary->fingerprint && !image_was_cut(&binary->image);
+}

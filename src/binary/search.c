@@ -1,0 +1,249 @@
+#include "binary/search.h"
+
+#include <libdeflate.h>
+
+#define ADD_PATH(paths, ...) g_ptr_array_add(paths, g_build_filename(__VA_ARGS__, NULL))
+
+static GPtrArray *new_paths(void)
+{
+	return g_ptr_array_new_with_free_func(g_free);
+}
+
+static char **finish_paths(GPtrArray *paths)
+{
+	g_ptr_array_add(paths, NULL);
+	return (char **)g_ptr_array_free(paths, false);
+}
+
+/* Debug files are beside the real file, not beside a link to it. */
+static char *real_path(const struct binary *binary)
+{
+	char *path = realpath(binary->header.path, NULL);
+	return path ? path : g_strdup(binary->header.path);
+}
+
+static char *real_folder(const struct binary *binary)
+{
+	g_autofree char *path = real_path(binary);
+	return g_path_get_dirname(path);
+}
+
+static void add_build_id_paths(GPtrArray *paths, const char *root, const struct build_id *id,
+			       const char *suffix)
+{
+	/* perf pads ids of 8 and 16 bytes with zeros. */
+	for (struct build_id cut = *id; cut.size > 1; cut.size = cut.size > 16 ? 16 : 8) {
+		char text[BUILD_ID_TEXT_SIZE];
+		build_id_to_text(&cut, text);
+		if (memcmp(cut.bytes + cut.size, (uint8_t[BUILD_ID_MAX]){0},
+			   BUILD_ID_MAX - cut.size))
+			break;
+		g_ptr_array_add(paths, g_strdup_printf("%s/.build-id/%.2s/%s%s", root, text,
+						       text + 2, suffix));
+		if (cut.size <= 8)
+			break;
+	}
+}
+
+static void add_perf_cache_paths(GPtrArray *paths, const struct build_id *id, const char *name)
+{
+	const char *folder = g_getenv("PERF_BUILDID_DIR"), *home = g_getenv("HOME");
+	g_autofree char *usual = home ? g_build_filename(home, ".debug", NULL) : NULL;
+	if (folder || usual)
+		add_build_id_paths(paths, folder ? folder : usual, id, name);
+}
+
+static void add_debug_file_paths(GPtrArray *paths, const struct binary_store *store,
+				 const struct build_id *id)
+{
+	for (char **dir = store->debug_dirs; *dir; dir++)
+		add_build_id_paths(paths, *dir, id, ".debug");
+	add_perf_cache_paths(paths, id, "/debug");
+}
+
+static struct binary *first_match(struct binary_store *store, const GPtrArray *paths,
+				  const struct build_id *id)
+{
+	for (size_t i = 0; i < paths->len; i++) {
+		struct binary *file = store_try_path(store, paths->pdata[i]);
+		if (file && (!id->size || build_id_equal(id, &file->header.build_id)))
+			return file;
+	}
+	return NULL;
+}
+
+struct binary *search_by_build_id(struct binary_store *store, const struct build_id *id)
+{
+	g_autoptr(GPtrArray) paths = new_paths();
+	for (char **dir = store->debug_dirs; *dir; dir++)
+		add_build_id_paths(paths, *dir, id, "");
+	add_perf_cache_paths(paths, id, "/elf");
+	add_perf_cache_paths(paths, id, "/vdso");
+	add_debug_file_paths(paths, store, id);
+	return first_match(store, paths, id);
+}
+
+struct binary *search_servers(struct binary_store *store, const struct build_id *id,
+			      enum debuginfod_kind kind)
+{
+	g_autofree char *path = id->size && !id->from_content
+					? debuginfod_fetch(store->debuginfod, id, kind)
+					: NULL;
+	struct binary *file = path ? store_try_path(store, path) : NULL;
+	return file && build_id_equal(id, &file->header.build_id) ? file : NULL;
+}
+
+static void add_to_crc(void *context, struct bytes piece)
+{
+	uint32_t *crc = context;
+	*crc = libdeflate_crc32(*crc, piece.data, piece.size);
+}
+
+/* In gdb's order, and straight in each debug folder. */
+static void add_named_paths(GPtrArray *paths, const struct binary *binary, const char *name)
+{
+	const struct binary_store *store = binary->store;
+	g_autofree char *folder = real_folder(binary);
+	g_autofree char *root = *store->symfs ? realpath(store->symfs, NULL) : NULL;
+	const char *inside =
+		root && g_str_has_prefix(folder, root) ? folder + strlen(root) : folder;
+	ADD_PATH(paths, folder, name);
+	ADD_PATH(paths, folder, ".debug", name);
+	for (char **dir = store->debug_dirs; *dir; dir++) {
+		ADD_PATH(paths, *dir, inside, name);
+		ADD_PATH(paths, *dir, name);
+	}
+}
+
+static bool has_dwarf(struct binary *binary)
+{
+	return elf_find_section(binary, ".debug_info", NULL);
+}
+
+static struct binary *follow_debug_link(struct binary *binary)
+{
+	struct cursor link =
+		cursor_over(binary_section(binary, ".gnu_debuglink").bytes, binary->header.swap);
+	const char *name = cursor_string(&link);
+	cursor_skip(&link, -cursor_offset(&link) % 4);
+	uint32_t wanted_crc = cursor_u32(&link);
+	if (link.failed)
+		return NULL;
+	g_autoptr(GPtrArray) paths = new_paths();
+	add_named_paths(paths, binary, name);
+	const struct binary *stale = NULL;
+	for (size_t i = 0; i < paths->len; i++) {
+		struct binary *file = store_try_path(binary->store, paths->pdata[i]);
+		if (!file || file == binary)
+			continue;
+		const struct build_id *own = &binary->header.build_id,
+				      *its = &file->header.build_id;
+		if (own->from_content || its->from_content || build_id_equal(own, its)) {
+			uint32_t crc = 0;
+			image_stream(&file->image, SIZE_MAX, add_to_crc, &crc);
+			if (crc == wanted_crc)
+				return file;
+		}
+		stale = file;
+	}
+	if (stale)
+		binary_warn(binary, "not using %s: its build ID or CRC does not match %s",
+			    stale->header.path, binary->header.path);
+	return NULL;
+}
+
+/* A copy from before stripping, or a debug file, that has the binary's name and its build ID. */
+static struct binary *find_namesake(struct binary *binary)
+{
+	g_autofree char *name = g_path_get_basename(binary->header.path);
+	g_autofree char *debug_name = g_strconcat(name, ".debug", NULL);
+	g_autoptr(GPtrArray) paths = new_paths();
+	add_named_paths(paths, binary, debug_name);
+	add_named_paths(paths, binary, name);
+	for (size_t i = 0; i < paths->len; i++) {
+		struct binary *file = store_try_path(binary->store, paths->pdata[i]);
+		if (file && file != binary && elf_section_of_type(file, SHT_SYMTAB) &&
+		    build_id_equal(&file->header.build_id, &binary->header.build_id))
+			return file;
+	}
+	return NULL;
+}
+
+static void *find_debug_file(struct binary *binary)
+{
+	if (!binary->store || has_dwarf(binary))
+		return NULL;
+	const struct build_id *id = &binary->header.build_id;
+	if (id->from_content)
+		return follow_debug_link(binary);
+	g_autoptr(GPtrArray) paths = new_paths();
+	add_debug_file_paths(paths, binary->store, id);
+	struct binary *file = first_match(binary->store, paths, id);
+	if (!file || file == binary)
+		file = follow_debug_link(binary);
+	return file ? file : find_namesake(binary);
+}
+
+struct binary *binary_debug_file(struct binary *binary)
+{
+	return binary_part(binary, PART_DEBUG_FILE, find_debug_file, NULL);
+}
+
+static void *find_dwarf_file(struct binary *binary)
+{
+	struct binary *file = has_dwarf(binary) ? binary : binary_debug_file(binary);
+	if (binary->store && (!file || !has_dwarf(file)))
+		file = search_servers(binary->store, &binary->header.build_id,
+				      DEBUGINFOD_DEBUG_FILE);
+	return file && has_dwarf(file) ? file : NULL;
+}
+
+struct binary *binary_dwarf_file(struct binary *binary)
+{
+	return binary_part(binary, PART_DWARF_FILE, find_dwarf_file, NULL);
+}
+
+struct binary *search_supplement(struct binary *binary, const char *path, const struct build_id *id)
+{
+	struct binary_store *store = binary->store;
+	g_autofree char *folder = real_folder(binary), *name = g_path_get_basename(path);
+	g_autoptr(GPtrArray) paths = new_paths();
+	ADD_PATH(paths, *path == '/' ? store->symfs : folder, path);
+	const char *shared = strstr(path, "/.dwz/");
+	for (char **dir = store->debug_dirs; shared && *dir; dir++)
+		ADD_PATH(paths, *dir, shared);
+	add_debug_file_paths(paths, store, id);
+	add_named_paths(paths, binary, name);
+	struct binary *file = first_match(store, paths, id);
+	return file ? file : search_servers(store, id, DEBUGINFOD_DEBUG_FILE);
+}
+
+char **search_split_paths(struct binary *binary, const char *folder, const char *name)
+{
+	GPtrArray *paths = new_paths();
+	g_autofree char *built = g_build_filename(*name == '/' ? "" : folder, name, NULL);
+	g_autofree char *beside = real_folder(binary), *last = g_path_get_basename(name);
+	if (*binary->store->symfs)
+		ADD_PATH(paths, binary->store->symfs, built);
+	ADD_PATH(paths, built);
+	ADD_PATH(paths, beside, name);
+	for (char **dir = binary->store->debug_dirs; *dir; dir++)
+		ADD_PATH(paths, *dir, name);
+	add_named_paths(paths, binary, last);
+	return finish_paths(paths);
+}
+
+char **search_package_paths(struct binary *binary)
+{
+	GPtrArray *paths = new_paths();
+	struct binary *files[] = {binary, binary_debug_file(binary)};
+	for (size_t i = 0; i < G_N_ELEMENTS(files) && files[i]; i++) {
+		g_autofree char *path = real_path(files[i]), *name = g_path_get_basename(path);
+		if (g_str_has_suffix(name, ".debug"))
+			name[strlen(name) - strlen(".debug")] = 0;
+		g_autofree char *package = g_strconcat(name, ".dwp", NULL);
+		g_ptr_array_add(paths, g_strconcat(files[i]->header.path, ".dwp", NULL));
+		add_named_paths(paths, files[i], package);
+	}
+	return finish_paths(paths);
+}

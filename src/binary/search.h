@@ -1,0 +1,36 @@
+/* Where toolchains and distributions put the files that belong to a binary. */
+#pragma once
+
+#include "binary/debuginfod.h"
+#include "binary/elf_file.h"
+#include "binary/store.h"
+
+struct binary_store {
+	char *symfs;	   /* or "" */
+	char **debug_dirs; /* the user's, then the system's */
+	struct reporter reporter;
+	GMutex lock;
+	GPtrArray *binaries;
+	GHashTable *by_file, *by_id, *misses;
+	size_t copied_bytes;
+	struct debuginfod *debuginfod;
+};
+
+/* The ELF file at exactly this path, or NULL. It is not offered to binary_store_find. */
+struct binary *store_try_path(struct binary_store *store, const char *path);
+
+/* Looks in the debug folders and perf's cache for the binary itself, then for its debug file. */
+struct binary *search_by_build_id(struct binary_store *store, const struct build_id *id);
+
+struct binary *search_servers(struct binary_store *store, const struct build_id *id,
+			      enum debuginfod_kind kind);
+
+/* dwz's shared file, which `binary` calls `path`. With an unknown id, the first there is. */
+struct binary *search_supplement(struct binary *binary, const char *path,
+				 const struct build_id *id);
+
+/* Paths at which a .dwo file that the compiler called `name` in `folder` may be. */
+char **search_split_paths(struct binary *binary, const char *folder, const char *name);
+
+/* Paths at which the binary's .dwp package may be. */
+char **search_package_paths(struct binary *binary);
