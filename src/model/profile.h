@@ -50,6 +50,9 @@ struct module {
 /* The root of every stack that could not be finished. Location 0 is in no stack. */
 enum { LOCATION_TRUNCATED = 1 };
 
+/* The offset of a kernel address whose distance from known code is hidden or not known. */
+#define KERNEL_OFFSET_UNKNOWN UINT64_MAX
+
 /* An instruction. In a caller it is the return address less one, so inside the call. */
 struct location {
 	uint64_t offset;

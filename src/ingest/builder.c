@@ -1,0 +1,152 @@
+#include "ingest/builder.h"
+
+#include "ingest/locator.h"
+
+struct builder {
+	struct event_sink sink;
+	struct profile *profile;
+	struct images images;
+	struct tasks tasks;
+	struct locator locator;
+	struct address_stack stack; /* of the current sample */
+};
+
+static void append_chain(struct address_stack *stack, struct address_list chain)
+{
+	vec_reserve(&stack->addresses, chain.count);
+	for (size_t i = 0; i < chain.count; i++)
+		stack->addresses.items[stack->addresses.count + i] =
+			chain.items[i] - (i > 0 && chain.items[i]);
+	stack->addresses.count += chain.count;
+}
+
+static uint32_t intern_stack_of(struct builder *builder, struct task_thread *thread,
+				const struct event *event)
+{
+	const struct sample_event *sample = &event->sample;
+	struct address_stack *stack = &builder->stack;
+	stack->addresses.count = 0;
+	stack->kernel_count = sample->kernel.count;
+	stack->truncated = sample->user_truncated;
+	append_chain(stack, sample->kernel);
+	append_chain(stack, sample->user);
+	return locator_intern_stack(&builder->locator, thread, stack, event->time);
+}
+
+static uint32_t intern_stack(struct event_sink *sink, const struct event *event)
+{
+	struct builder *builder = (struct builder *)sink;
+	if (event->sample.interned)
+		return event->sample.stack;
+	return intern_stack_of(builder, tasks_thread(&builder->tasks, event), event);
+}
+
+static void add_sample(struct builder *builder, const struct event *event)
+{
+	const struct sample_event *from = &event->sample;
+	struct sample sample = {
+		.time = event->time,
+		.weight = from->weight,
+		.count = from->count,
+		.thread = from->thread,
+		.stack = from->stack,
+		.event = from->event,
+		.cpu = event->cpu,
+		.flags = from->flags,
+	};
+	if (!from->thread || !from->interned || (from->flags & SAMPLE_HAS_DATA)) {
+		struct task_thread *thread = tasks_thread(&builder->tasks, event);
+		if (!from->thread)
+			sample.thread = tasks_thread_row(&builder->tasks, thread, from->cgroup);
+		if (!from->interned)
+			sample.stack = intern_stack_of(builder, thread, event);
+		if (from->flags & SAMPLE_HAS_DATA)
+			sample.data = locator_find_data(&builder->locator, thread->task,
+							from->data_address);
+	}
+	samples_add(&builder->profile->samples, &sample);
+}
+
+static void change_maps(struct builder *builder, const struct event *event)
+{
+	if (event->pid == PID_KERNEL) {
+		locator_map_kernel(&builder->locator, event);
+		return;
+	}
+	struct task *task = tasks_process(&builder->tasks, event->pid);
+	tasks_map(&builder->tasks, task, event);
+}
+
+static void emit(struct event_sink *sink, const struct event *event)
+{
+	struct builder *builder = (struct builder *)sink;
+	switch (event->kind) {
+	case EVENT_SAMPLE:
+		add_sample(builder, event);
+		break;
+	case EVENT_MAP:
+	case EVENT_UNMAP:
+		change_maps(builder, event);
+		break;
+	case EVENT_FORK:
+		tasks_fork(&builder->tasks, event);
+		break;
+	case EVENT_EXEC:
+		tasks_exec(&builder->tasks, event);
+		break;
+	case EVENT_EXIT:
+		tasks_exit(&builder->tasks, event);
+		break;
+	case EVENT_NAME:
+		tasks_rename(&builder->tasks, event);
+		break;
+	case EVENT_LOST:
+		builder->profile->info.lost += event->lost;
+		break;
+	case EVENT_CGROUP:
+		tasks_name_cgroup(&builder->tasks, event->cgroup.id, event->cgroup.path);
+		break;
+	case EVENT_SWITCH: /* a wall-clock source turns these into samples */
+		break;
+	}
+}
+
+struct builder *builder_create(struct profile *profile, struct binary_store *store, bool live)
+{
+	struct builder *builder = g_new0(struct builder, 1);
+	builder->sink = (struct event_sink){emit, intern_stack};
+	builder->profile = profile;
+	images_init(&builder->images, profile, store);
+	tasks_init(&builder->tasks, &builder->images);
+	locator_init(&builder->locator, &builder->tasks, live);
+	return builder;
+}
+
+void builder_destroy(struct builder *builder)
+{
+	if (!builder)
+		return;
+	locator_deinit(&builder->locator);
+	tasks_deinit(&builder->tasks);
+	images_deinit(&builder->images);
+	vec_deinit(&builder->stack.addresses);
+	g_free(builder);
+}
+
+struct event_sink *builder_sink(struct builder *builder)
+{
+	return &builder->sink;
+}
+
+void builder_finish(struct builder *builder)
+{
+	(void)builder;
+}
+
+void builder_switch_profile(struct builder *builder, struct profile *profile)
+{
+	builder->profile = profile;
+	images_switch_profile(&builder->images, profile);
+	tasks_switch_profile(&builder->tasks);
+	locator_switch_profile(&builder->locator);
+}
