@@ -39,6 +39,11 @@ static inline void *vec_grow(void *items, size_t *capacity, size_t wanted, size_
 		(vec)->count = count_; \
 	} while (0)
 
+/* Gives back the room that is not in use. */
+#define vec_shrink(vec) \
+	((void)((vec)->items = g_realloc_n((vec)->items, (vec)->capacity = (vec)->count, \
+					   sizeof *(vec)->items)))
+
 #define vec_last(vec) (&(vec)->items[(vec)->count - 1])
 
 #define vec_sort(vec, compare) \
