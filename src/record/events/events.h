@@ -31,11 +31,18 @@ struct event_spec {
 	struct cpu_list cpus; /* where its PMU exists; empty for everywhere */
 };
 
-/* Zero is empty. It must outlive the opening of its events, as a probe's attr points into it. */
+/* A probe that was defined in the kernel for this list. */
+struct probe {
+	const char *table; /* the file of tracefs that lists it */
+	const char *name;
+};
+
+/* Zero is empty. Close its events before event_list_deinit, which removes the probes. */
 struct event_list {
 	VEC(struct event_spec) specs;
 	uint32_t type_count;
 	struct arena strings;
+	VEC(struct probe) probes;
 };
 
 /* Where names are looked up. Zero gives this machine's. */
@@ -53,6 +60,9 @@ MUST_USE struct kiln_error *event_list_parse(struct event_list *list, const char
 void event_list_add_default(struct event_list *list);
 
 void event_list_deinit(struct event_list *list);
+
+/* Whether the kernel lets this process sample the event, alone. Returns 0 or an errno. */
+int event_try(const struct event_spec *spec, bool machine_wide);
 
 /* Says why perf_event_open failed for `spec` and what to do. `machine_wide` is for pid -1. */
 MUST_USE struct kiln_error *event_open_error(const struct event_spec *spec, int errnum,
