@@ -175,7 +175,8 @@ static uint64_t time_step(const struct page_data *data, size_t sample)
 {
 	const uint64_t *times = data->profile->samples.time;
 	uint64_t start = data->profile->info.start_time;
-	uint64_t now = MAX(times[sample], start), last = sample ? MAX(times[sample - 1], start) : start;
+	uint64_t now = MAX(times[sample], start),
+		 last = sample ? MAX(times[sample - 1], start) : start;
 	return now >= last ? 2 * (now - last) : 2 * (last - now) + 1;
 }
 

@@ -26,8 +26,8 @@ struct page_data {
 	struct subset events, stacks, frames, functions, modules;
 	struct subset files; /* of strings */
 	/* A track is a thread under all the names that it had. */
-	VEC(uint32_t) tracks;	   /* for each, its last row of `threads` */
-	uint32_t *track_of_thread; /* by row */
+	VEC(uint32_t) tracks;	    /* for each, its last row of `threads` */
+	uint32_t *track_of_thread;  /* by row */
 	uint32_t *access_of_sample; /* in its event's list of accesses */
 	uint64_t duration;
 };

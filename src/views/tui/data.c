@@ -7,9 +7,9 @@
 #include <math.h>
 
 enum {
-	HALF_LIVES_KEPT = 7,	  /* an older sample has under 1% of its weight left */
+	HALF_LIVES_KEPT = 7,	    /* an older sample has under 1% of its weight left */
 	INVERTED_PRECISION = 20000, /* lighter branches would show as 0.0% */
-	DECAY_SCALE = 1024,	  /* keeps the fractions of events whose weight is 1 */
+	DECAY_SCALE = 1024,	    /* keeps the fractions of events whose weight is 1 */
 };
 
 static bool is_decaying(const struct tui *tui)
@@ -25,7 +25,8 @@ void tui_select(struct tui *tui, struct selection *selection, bool one_thread)
 			      .ignore = tui->ignore};
 	uint64_t start = profile->info.start_time, from = MAX(tui->from, start);
 	if (is_decaying(tui))
-		from = MAX(from, tui->now - MIN(tui->now, HALF_LIVES_KEPT * tui->options.half_life));
+		from = MAX(from,
+			   tui->now - MIN(tui->now, HALF_LIVES_KEPT * tui->options.half_life));
 	if (tui->options.live && profile->info.end_time && tui->now >= from) {
 		query.from = (struct query_time){TIME_NANOSECONDS, (double)(from - start)};
 		query.to = (struct query_time){TIME_NANOSECONDS, (double)(tui->now + 1 - start)};
@@ -38,7 +39,8 @@ void tui_select(struct tui *tui, struct selection *selection, bool one_thread)
 	}
 	selection->states = tui->thread_state ? 1 << (tui->thread_state - 1) : 0;
 	if (tui->thread_state || (tui->event != ID_NONE && tui->event != selection->event))
-		selection_set_event(selection, tui->event != ID_NONE ? tui->event : selection->event);
+		selection_set_event(selection,
+				    tui->event != ID_NONE ? tui->event : selection->event);
 }
 
 static struct cost *decayed_costs(const struct tui *tui, const struct selection *selection)

@@ -132,8 +132,9 @@ static void describe_samples(const struct tui *tui, GString *out)
 		return;
 	const char *event = profile_string(profile, profile->events.items[tui->event].name);
 	if (tui->cost.weight != tui->cost.samples)
-		g_string_append_printf(out, ", %s",
-				       format_weight(profile, tui->event, (double)tui->cost.weight).text);
+		g_string_append_printf(
+			out, ", %s",
+			format_weight(profile, tui->event, (double)tui->cost.weight).text);
 	if (strcmp(event, "samples") != 0)
 		g_string_append_printf(out, " of %s", event);
 	if (tui->thread_state)
@@ -171,13 +172,15 @@ static void draw_tabs(struct tui *tui, const struct pane *const *panes)
 	for (enum pane_id id = 0; id < PANE_HELP; id++) {
 		bool current = id == tui->pane, warns = id == PANE_NOTES && tui->note_count;
 		char number[8];
-		snprintf(number, sizeof number, " %d ", id + 1);
+		snprintf(number, sizeof number, "%d ", id + 1);
 		unsigned look = current ? INK_USER : warns ? INK_YELLOW | LOOK_BOLD : INK_PLAIN;
+		screen_put(tui->screen, current || id == tui->pane + 1 ? INK_USER : INK_PLAIN, " ");
 		screen_put(tui->screen, current ? look : LOOK_DIM, number);
 		screen_put(tui->screen, look | (current ? LOOK_BOLD : 0),
 			   current || !narrow ? panes[id]->title : "");
-		screen_put(tui->screen, look, warns ? "!" : current ? " " : "");
+		screen_put(tui->screen, look, warns ? "!" : "");
 	}
+	screen_put(tui->screen, INK_USER, tui->pane == PANE_NOTES ? " " : "");
 }
 
 /* The filters in force, and the selected function's name as far as it fits. */
@@ -204,9 +207,9 @@ static void draw_status(struct tui *tui)
 	screen_put(tui->screen, LOOK_BOLD, tui->scratch->str);
 	if (!function->file || room_left(tui) < LEAST_WIDTH / 2)
 		return;
-	g_autofree char *place = g_strdup_printf(function->line ? "%s:%u" : "%s",
-						 profile_string(tui->profile, function->file),
-						 function->line);
+	g_autofree char *place =
+		g_strdup_printf(function->line ? "%s:%u" : "%s",
+				profile_string(tui->profile, function->file), function->line);
 	path_append_fitted(g_string_assign(tui->scratch, "  "), place, room_left(tui) - 2);
 	screen_put(tui->screen, LOOK_DIM, tui->scratch->str);
 }
@@ -214,8 +217,8 @@ static void draw_status(struct tui *tui)
 /* Hints are "KEY what", with a bar between two. */
 static void draw_hints(struct tui *tui, const char *hint)
 {
-	g_autofree char *all = g_strconcat("? help|q quit|", tui->options.live ? "p pause|w save|" : "",
-					   hint, NULL);
+	g_autofree char *all = g_strconcat("? help|q quit|",
+					   tui->options.live ? "p pause|w save|" : "", hint, NULL);
 	g_auto(GStrv) hints = g_strsplit(all, "|", -1);
 	for (char **item = hints; *item && (int)strlen(*item) <= room_left(tui); item++) {
 		char *what = strchr(*item, ' ');
@@ -254,7 +257,8 @@ void tui_draw(struct tui *tui, const struct pane *const *panes)
 		if (tui->cost.samples || tui->pane >= PANE_THREADS)
 			panes[tui->pane]->draw(tui);
 		else
-			screen_put(tui->screen, 0, tui->options.live ? "No samples yet." : "No samples.");
+			screen_put(tui->screen, 0,
+				   tui->options.live ? "No samples yet." : "No samples.");
 		draw_status(tui);
 		draw_bottom_line(tui, panes[tui->pane]->hint);
 	}

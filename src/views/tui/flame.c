@@ -29,7 +29,8 @@ static box_list lay_out(struct tui *tui, uint32_t last_depth)
 		if (tree->nodes[parent.node].depth >= last_depth)
 			break;
 		double start = parent.start;
-		tree_for_each_child (child, tree, parent.node) {
+		tree_for_each_child(child, tree, parent.node)
+		{
 			double end = start + (double)tree->nodes[child].total.weight * scale;
 			struct box box = {child, (int)lround(start), (int)lround(end), start};
 			if (end - start < 0.5)
@@ -63,8 +64,8 @@ static void draw_box(struct tui *tui, const struct box *box, bool selected)
 	screen_move(tui->screen, PANE_TOP + 1 + (int)(node->depth - tui->first_row), box->left);
 	g_string_assign(tui->scratch, screen_has_unicode(tui->screen) ? "▏" : "|");
 	if (room > 2)
-		name_append_fitted(tui->scratch, box->node ? tui_function_name(tui, node->key) : "all",
-				   room);
+		name_append_fitted(tui->scratch,
+				   box->node ? tui_function_name(tui, node->key) : "all", room);
 	screen_put(tui->screen, look, tui->scratch->str);
 	screen_fill(tui->screen, look, box->right);
 }
@@ -146,8 +147,8 @@ static bool flame_key(struct tui *tui, int key)
 		tui_select_node(tui, below);
 	} else if (key == KEY_IS_END) {
 		node = MAX(node, zoomed);
-		while (node + 1 < tree->nodes[node].end && tree->nodes[node + 1].total.weight * 2 >=
-								   tree->nodes[node].total.weight)
+		while (node + 1 < tree->nodes[node].end &&
+		       tree->nodes[node + 1].total.weight * 2 >= tree->nodes[node].total.weight)
 			node++;
 		tui_select_node(tui, node);
 	} else if (key == KEY_IS_LEFT || key == KEY_IS_RIGHT) {

@@ -4,7 +4,8 @@
 
 static void build_missing(struct tui *tui)
 {
-	text_show_error(tui, error_new(KILN_ERROR_UNSUPPORTED, "This build cannot read machine code."));
+	text_show_error(tui,
+			error_new(KILN_ERROR_UNSUPPORTED, "This build cannot read machine code."));
 }
 
 const struct pane annotation_pane = {

@@ -70,7 +70,8 @@ struct kiln_error *screen_open(struct screen **result)
 	}
 	asked_to_end = false;
 	for (size_t i = 0; i < G_N_ELEMENTS(ending_signals); i++)
-		sigaction(ending_signals[i], &(struct sigaction){.sa_handler = on_ending_signal}, NULL);
+		sigaction(ending_signals[i], &(struct sigaction){.sa_handler = on_ending_signal},
+			  NULL);
 	raw();
 	noecho();
 	curs_set(0);
@@ -135,7 +136,8 @@ void screen_put(struct screen *screen, unsigned look, const char *text)
 		int width = wcwidth((wchar_t)g_utf8_get_char(at));
 		bool fits = screen->column >= 0 && screen->column + abs(width) <= COLS;
 		if (fits && move(screen->row, screen->column) == OK)
-			addnstr(width < 0 ? "?" : at, width < 0 ? 1 : (int)(g_utf8_next_char(at) - at));
+			addnstr(width < 0 ? "?" : at,
+				width < 0 ? 1 : (int)(g_utf8_next_char(at) - at));
 		screen->column += abs(width);
 	}
 }

@@ -79,11 +79,11 @@ struct tui {
 	size_t cursor, first_row;
 	int first_column;
 	ptrdiff_t call_offset; /* of the cursor from the function, in the calls pane */
-	uint32_t function; /* the selected one, or 0 */
+	uint32_t function;     /* the selected one, or 0 */
 	enum sort_order sort;
-	key_trail node, zoom;	/* the ways to the selected node and to the one zoomed into */
-	struct id_map opened;	/* by a trail's hash, whether the user opened or closed its node */
-	key_trail visited;	/* the functions that the calls pane came from */
+	key_trail node, zoom; /* the ways to the selected node and to the one zoomed into */
+	struct id_map opened; /* by a trail's hash, whether the user opened or closed its node */
+	key_trail visited;    /* the functions that the calls pane came from */
 	struct type_report *types;
 	uint32_t type; /* the index of the one whose layout is shown, or ID_NONE */
 };

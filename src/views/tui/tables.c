@@ -112,7 +112,8 @@ static void draw_call(struct tui *tui, const struct row *row, unsigned look)
 		put_share(tui, look, row->self.weight);
 	screen_fill(tui->screen, look, 24);
 	screen_put(tui->screen, look ?: LOOK_DIM, roles[row->kind]);
-	put_function(tui, look | (row->kind == ROW_ITSELF ? LOOK_BOLD : 0), row->function, row->marks);
+	put_function(tui, look | (row->kind == ROW_ITSELF ? LOOK_BOLD : 0), row->function,
+		     row->marks);
 }
 
 static void draw_calls(struct tui *tui)
@@ -137,7 +138,8 @@ static bool calls_key(struct tui *tui, int key)
 		tui->function = is_first ? tui->function : tui->visited.items[--tui->visited.count];
 		tui_open_pane(tui, is_first ? PANE_FUNCTIONS : PANE_CALLS);
 	} else {
-		/* These are about the row under the cursor, and are handled with the common keys. */
+		/* These are about the row under the cursor, and are handled with the common keys.
+		 */
 		if (row && (key == 'a' || key == 'f' || key == 'x'))
 			tui->function = row->function;
 		return false;
@@ -175,10 +177,13 @@ static void build_threads(struct tui *tui)
 	CLEANUP(call_tree_deinit) struct call_tree threads;
 	tui_select(tui, &selection, false);
 	call_tree_build(&threads, &selection, &(struct grouping){.by = BY_THREAD});
-	tree_for_each_child (id, &threads.tree, 0) {
+	tree_for_each_child(id, &threads.tree, 0)
+	{
 		const struct tree_node *node = &threads.tree.nodes[id];
-		const struct group *thread = &threads.groups.items[threads.items.items[node->key].group];
-		char *text = describe_thread(tui, thread, node->total.weight, selection.cost.weight);
+		const struct group *thread =
+			&threads.groups.items[threads.items.items[node->key].group];
+		char *text =
+			describe_thread(tui, thread, node->total.weight, selection.cost.weight);
 		bool by_name = thread->tid < 0;
 		vec_push(&tui->rows,
 			 (struct row){.id = by_name ? thread->thread_name : (uint32_t)thread->tid,

@@ -6,7 +6,8 @@ enum { SIDE_STEP = 16 };
 
 void text_begin(struct tui *tui, struct page *page, size_t width)
 {
-	*page = (struct page){.width = width, .color = true, .unicode = screen_has_unicode(tui->screen)};
+	*page = (struct page){
+		.width = width, .color = true, .unicode = screen_has_unicode(tui->screen)};
 	output_init(&page->output, -1);
 }
 
@@ -40,10 +41,10 @@ static const char *next_piece(const char *at, GString *piece, unsigned *look)
 		char *end = (char *)at + 1;
 		while (*end == '[' || *end == ';') {
 			long code = strtol(end + 1, &end, 10);
-			*look = code == 1		  ? LOOK_BOLD
-				: code == 2		  ? LOOK_DIM
+			*look = code == 1		 ? LOOK_BOLD
+				: code == 2		 ? LOOK_DIM
 				: code > 30 && code < 37 ? (unsigned)code - 30
-							  : INK_PLAIN;
+							 : INK_PLAIN;
 		}
 		at = end + (*end != 0);
 	}
@@ -105,7 +106,8 @@ bool text_key(struct tui *tui, int key)
 {
 	if (key != KEY_IS_LEFT && key != KEY_IS_RIGHT)
 		return move_cursor(tui, key) || find_row(tui, key);
-	tui->first_column = MAX(tui->first_column + (key == KEY_IS_LEFT ? -SIDE_STEP : SIDE_STEP), 0);
+	tui->first_column =
+		MAX(tui->first_column + (key == KEY_IS_LEFT ? -SIDE_STEP : SIDE_STEP), 0);
 	return true;
 }
 

@@ -31,13 +31,13 @@ static void build_tree(struct tui *tui)
 		vec_push(&hashes, hash);
 		if (id < selected && selected < node->end)
 			*id_map_at(&tui->opened, hash) = true;
-		uint8_t kind = node->end == id + 1	       ? ROW_LEAF
+		uint8_t kind = node->end == id + 1	      ? ROW_LEAF
 			       : is_open(tui, tree, id, hash) ? ROW_OPEN
-							       : ROW_CLOSED;
+							      : ROW_CLOSED;
 		/* In an inverted tree, the self cost is all in the first level. */
-		struct cost self = !tui->inverted      ? node->self
+		struct cost self = !tui->inverted     ? node->self
 				   : node->depth == 1 ? node->total
-						       : (struct cost){0};
+						      : (struct cost){0};
 		size_t row = vec_push(&tui->rows, (struct row){id, node->key, self, node->total,
 							       node->marks, kind, hash});
 		tui->cursor = id == selected ? row : tui->cursor;
@@ -63,9 +63,13 @@ static void draw_node(struct tui *tui, const struct row *row, unsigned look)
 	put_share(tui, look, row->total.weight);
 	put_amount(tui, look, row->total.weight);
 	put_share(tui, look, row->self.weight);
-	screen_put(tui->screen, look ?: LOOK_DIM, level < 0 ? " <" : level > 3 * room / 2 ? " >" : "");
+	screen_put(tui->screen, look ?: LOOK_DIM,
+		   level < 0		  ? " <"
+		   : level > 3 * room / 2 ? " >"
+					  : "");
 	screen_fill(tui->screen, look, NUMBERS_WIDTH + CLAMP(level, 0, 3 * room / 2) * INDENT);
-	screen_put(tui->screen, look ?: LOOK_DIM, signs[screen_has_unicode(tui->screen)][row->kind]);
+	screen_put(tui->screen, look ?: LOOK_DIM,
+		   signs[screen_has_unicode(tui->screen)][row->kind]);
 	put_function(tui, look, row->function, row->marks);
 }
 
@@ -85,7 +89,8 @@ static void open_all_below(struct tui *tui, const struct row *row)
 	g_autofree uint64_t *hashes = g_new(uint64_t, count);
 	for (uint32_t i = 0; i < count; i++) {
 		const struct tree_node *node = &tree->nodes[row->id + i];
-		hashes[i] = i ? extend_hash(hashes[node->parent - row->id], node->key) : row->trail_hash;
+		hashes[i] = i ? extend_hash(hashes[node->parent - row->id], node->key)
+			      : row->trail_hash;
 		*id_map_at(&tui->opened, hashes[i]) = true;
 	}
 }

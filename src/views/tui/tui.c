@@ -199,7 +199,8 @@ static bool change_samples(struct tui *tui, int key)
 	if (key == 'e' && has_event) {
 		tui->event = (tui->event + 1) % profile->events.count;
 		tui->thread_state = 0;
-	} else if (key == 'b' && has_event && profile->events.items[tui->event].flags & EVENT_WALL) {
+	} else if (key == 'b' && has_event &&
+		   profile->events.items[tui->event].flags & EVENT_WALL) {
 		tui->thread_state = (tui->thread_state + 1) % (THREAD_STATES + 1);
 	} else if (key == 'I') {
 		tui->no_inline = !tui->no_inline;
@@ -219,7 +220,8 @@ static void handle_common_key(struct tui *tui, int key)
 	if (key >= '1' && key < '1' + PANE_HELP) {
 		tui_open_pane(tui, key - '1');
 	} else if (key == KEY_IS_TAB || key == KEY_IS_BACK_TAB) {
-		tui_open_pane(tui, (tui->pane + (key == KEY_IS_TAB ? 1 : PANE_HELP - 1)) % PANE_HELP);
+		tui_open_pane(tui,
+			      (tui->pane + (key == KEY_IS_TAB ? 1 : PANE_HELP - 1)) % PANE_HELP);
 	} else if (key == '?') {
 		tui_open_pane(tui, tui->pane == PANE_HELP ? tui->previous_pane : PANE_HELP);
 	} else if (key == 'a' || key == 'c') {

@@ -15,7 +15,8 @@ struct tui_options {
 	const char *name; /* the title of a profile that does not know its command */
 	struct view_lookups lookups;
 	bool live;	    /* offers pause, decay, reset and save */
-	uint64_t half_life; /* nanoseconds in which a live sample loses half its weight; 0 is never */
+	uint64_t half_life; /* nanoseconds in which a live sample loses half its weight; 0 is never
+			     */
 };
 
 /* What only the caller can do. */
