@@ -75,6 +75,13 @@ enum miss_reason {
 	MISS_REASONS,
 };
 
+/* What one sample was attributed to. Each index is UINT32_MAX where there is none. */
+struct sample_access {
+	uint32_t type, row, site, global; /* `row` is of that type, and `site` of that row */
+	uint8_t kind;			  /* enum access_kind */
+	uint8_t miss;			  /* enum miss_reason, or MISS_REASONS if it has a type */
+};
+
 struct type_report {
 	uint64_t samples, weight; /* of all that were looked at */
 	struct hot_type *types;	  /* heaviest first */
@@ -84,6 +91,9 @@ struct type_report {
 	struct {
 		uint64_t samples, weight;
 	} missed[MISS_REASONS];
+	struct sample_access *accesses; /* one for each sample that was given, in order */
+	/* Samples whose field follows both from the instruction and from a data address. */
+	uint64_t cross_checked, cross_check_agreed;
 	struct arena arena;
 };
 
