@@ -1,6 +1,7 @@
 #include "ingest/builder.h"
 
-#include "ingest/locator.h"
+#include "ingest/jit/runtimes.h"
+#include "ingest/user_stack.h"
 
 struct builder {
 	struct event_sink sink;
@@ -8,29 +9,20 @@ struct builder {
 	struct images images;
 	struct tasks tasks;
 	struct locator locator;
+	struct user_stacks user_stacks;
 	struct address_stack stack; /* of the current sample */
 };
-
-static void append_chain(struct address_stack *stack, struct address_list chain)
-{
-	vec_reserve(&stack->addresses, chain.count);
-	for (size_t i = 0; i < chain.count; i++)
-		stack->addresses.items[stack->addresses.count + i] =
-			chain.items[i] - (i > 0 && chain.items[i]);
-	stack->addresses.count += chain.count;
-}
 
 static uint32_t intern_stack_of(struct builder *builder, struct task_thread *thread,
 				const struct event *event)
 {
-	const struct sample_event *sample = &event->sample;
-	struct address_stack *stack = &builder->stack;
-	stack->addresses.count = 0;
-	stack->kernel_count = sample->kernel.count;
-	stack->truncated = sample->user_truncated;
-	append_chain(stack, sample->kernel);
-	append_chain(stack, sample->user);
-	return locator_intern_stack(&builder->locator, thread, stack, event->time);
+	/* An interpreter that names its functions has mapped code for them by then. */
+	enum { SAMPLES_OF_A_BUSY_PROCESS = 100 };
+	struct task *task = thread->task;
+	if (++task->sample_count == SAMPLES_OF_A_BUSY_PROCESS && !task->jit)
+		runtime_note_interpreter(&builder->images, &task->space);
+	user_stacks_read(&builder->user_stacks, task, event, &builder->stack);
+	return locator_intern_stack(&builder->locator, thread, &builder->stack, event->time);
 }
 
 static uint32_t intern_stack(struct event_sink *sink, const struct event *event)
@@ -117,8 +109,9 @@ struct builder *builder_create(struct profile *profile, struct binary_store *sto
 	builder->sink = (struct event_sink){emit, intern_stack};
 	builder->profile = profile;
 	images_init(&builder->images, profile, store);
-	tasks_init(&builder->tasks, &builder->images);
-	locator_init(&builder->locator, &builder->tasks, live);
+	tasks_init(&builder->tasks, &builder->images, live);
+	locator_init(&builder->locator, &builder->tasks);
+	builder->user_stacks.tasks = &builder->tasks;
 	return builder;
 }
 
@@ -126,6 +119,7 @@ void builder_destroy(struct builder *builder)
 {
 	if (!builder)
 		return;
+	user_stacks_deinit(&builder->user_stacks);
 	locator_deinit(&builder->locator);
 	tasks_deinit(&builder->tasks);
 	images_deinit(&builder->images);
@@ -140,7 +134,7 @@ struct event_sink *builder_sink(struct builder *builder)
 
 void builder_finish(struct builder *builder)
 {
-	(void)builder;
+	tasks_name_code(&builder->tasks);
 }
 
 void builder_switch_profile(struct builder *builder, struct profile *profile)

@@ -1,5 +1,7 @@
 #include "ingest/locator.h"
 
+#include "ingest/jit/jit.h"
+
 #include <elf.h>
 #include <sys/mman.h>
 
@@ -11,14 +13,13 @@ struct located {
 	uint32_t version, location;
 };
 
-void locator_init(struct locator *locator, struct tasks *tasks, bool live)
+void locator_init(struct locator *locator, struct tasks *tasks)
 {
 	*locator = (struct locator){
 		.tasks = tasks,
 		.kernel_version = tasks_draw_serial(tasks),
 		.kernel_image = images_intern(tasks->images,
 					      &(struct map_event){.path = KERNEL_PATH}, true),
-		.live = live,
 		.cache = g_new0(struct located, 1 << CACHE_BITS),
 	};
 }
@@ -64,7 +65,7 @@ static struct location locate_in_kernel(struct locator *locator, uint64_t addres
 		return (struct location){hidden ? KERNEL_OFFSET_UNKNOWN : offset,
 					 images_module(images, images_of(images, mapping), false)};
 	}
-	if (!locator->live)
+	if (!locator->tasks->live)
 		return (struct location){0};
 	return (struct location){
 		KERNEL_OFFSET_UNKNOWN,
@@ -74,13 +75,18 @@ static struct location locate_in_kernel(struct locator *locator, uint64_t addres
 static uint32_t locate_in_task(struct locator *locator, struct task *task,
 			       const struct mapping *mapping, uint64_t address, uint64_t time)
 {
-	(void)time;
 	struct images *images = locator->tasks->images;
 	struct location location = {.offset = is_kernel_address(address) ? 0 : address};
 	if (mapping && images_of(images, mapping)->kind != MODULE_NONE) {
 		uint64_t bias;
 		location.module = tasks_module(locator->tasks, task, mapping, &bias);
 		location.offset = address - bias;
+		if (location.module == task->jit_module) {
+			task->runs_generated_code = true;
+			jit_advance(task->jit, images->profile, time);
+			return jit_intern_location(task->jit, images->profile, location.module,
+						   address, time);
+		}
 	}
 	return profile_intern_location(images->profile, location);
 }
@@ -111,6 +117,8 @@ uint32_t locator_intern_stack(struct locator *locator, struct task_thread *threa
 {
 	struct profile *profile = locator->tasks->images->profile;
 	struct task *task = thread->task;
+	if (task->runs_generated_code && jit_advance(task->jit, profile, time))
+		task->version = tasks_draw_serial(locator->tasks);
 	uint32_t root = stack->truncated ? profile_intern_stack(profile, 0, LOCATION_TRUNCATED) : 0;
 	size_t count = stack->addresses.count, user_count = count - stack->kernel_count;
 	if (thread->last_root != root || thread->last_version != task->version)

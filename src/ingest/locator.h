@@ -2,10 +2,11 @@
 #pragma once
 
 #include "ingest/tasks.h"
+#include "unwind/unwinder.h"
 
 /* Instructions, innermost first: a return address has had one taken off. */
 struct address_stack {
-	VEC(uint64_t) addresses;
+	InstructionList addresses;
 	size_t kernel_count; /* how many of the first are the kernel's */
 	bool truncated;
 };
@@ -14,11 +15,10 @@ struct locator {
 	struct tasks *tasks;
 	struct address_space kernel;
 	uint32_t kernel_version, kernel_image;
-	bool live;
 	struct located *cache;
 };
 
-void locator_init(struct locator *locator, struct tasks *tasks, bool live);
+void locator_init(struct locator *locator, struct tasks *tasks);
 void locator_deinit(struct locator *locator);
 void locator_switch_profile(struct locator *locator);
 

@@ -1,11 +1,15 @@
 #include "ingest/tasks.h"
 
+#include "ingest/jit/jit.h"
+#include "ingest/jit/runtimes.h"
+
 /* A thread is sampled for a while after its exit record, as the kernel takes it apart. */
 enum { EXIT_GRACE_NANOSECONDS = 1000000000, MAX_EXITED_THREADS = 4096 };
 
 static void destroy_thread(void *pointer)
 {
 	struct task_thread *thread = pointer;
+	thread->task->running_threads -= !thread->exited;
 	g_free(thread->name);
 	vec_deinit(&thread->last_stack);
 	g_free(thread);
@@ -17,14 +21,16 @@ static void destroy_task(void *pointer)
 	g_hash_table_destroy(task->threads);
 	address_space_deinit(&task->space);
 	address_space_deinit(&task->data_space);
+	jit_release(task->jit);
 	g_free(task->name);
 	g_free(task);
 }
 
-void tasks_init(struct tasks *tasks, struct images *images)
+void tasks_init(struct tasks *tasks, struct images *images, bool live)
 {
 	*tasks = (struct tasks){
 		.images = images,
+		.live = live,
 		.by_pid = g_hash_table_new_full(NULL, NULL, NULL, destroy_task),
 		.cgroups = g_hash_table_new_full(g_int64_hash, g_int64_equal, g_free, g_free),
 	};
@@ -35,6 +41,24 @@ void tasks_deinit(struct tasks *tasks)
 	g_hash_table_destroy(tasks->by_pid);
 	g_hash_table_destroy(tasks->cgroups);
 	g_queue_clear_full(&tasks->exited, g_free);
+}
+
+static void name_code(struct tasks *tasks, struct task *task, bool has_exited)
+{
+	if (task && task->jit)
+		jit_name_locations(task->jit, tasks->images->profile,
+				   task->jit_module ? runtime_remedy(tasks->images, &task->space)
+						    : NULL,
+				   has_exited);
+}
+
+void tasks_name_code(struct tasks *tasks)
+{
+	GHashTableIter each_task;
+	void *task;
+	g_hash_table_iter_init(&each_task, tasks->by_pid);
+	while (g_hash_table_iter_next(&each_task, NULL, &task))
+		name_code(tasks, task, false);
 }
 
 static void forget_data_space(struct task *task)
@@ -52,6 +76,9 @@ void tasks_switch_profile(struct tasks *tasks)
 		struct task *task = value;
 		task->row = task->parent_row = task->jit_module = 0;
 		task->version = tasks_draw_serial(tasks);
+		task->sample_count = 0;
+		if (task->jit)
+			jit_forget_locations(task->jit);
 		forget_data_space(task);
 		g_hash_table_iter_init(&each_thread, task->threads);
 		while (g_hash_table_iter_next(&each_thread, NULL, &value))
@@ -75,6 +102,7 @@ static struct task_thread *add_thread(struct tasks *tasks, struct task *task, in
 {
 	struct task_thread *thread = g_new(struct task_thread, 1);
 	*thread = (struct task_thread){task, tid, tasks_draw_serial(tasks), name};
+	task->running_threads++;
 	g_hash_table_insert(task->threads, GINT_TO_POINTER(tid), thread);
 	return tasks->recent = thread;
 }
@@ -82,9 +110,10 @@ static struct task_thread *add_thread(struct tasks *tasks, struct task *task, in
 /* Takes `name`, and replaces any process with this pid. The main thread keeps the task alive. */
 static struct task *add_task(struct tasks *tasks, int32_t pid, char *name, uint64_t start_time)
 {
+	name_code(tasks, find_task(tasks, pid), true);
 	struct task *task = g_new(struct task, 1);
 	*task = (struct task){.pid = pid, .name = name, .start_time = start_time};
-	task->version = task->serial = tasks_draw_serial(tasks);
+	task->version = task->code_version = task->serial = tasks_draw_serial(tasks);
 	task->threads = g_hash_table_new_full(NULL, NULL, NULL, destroy_thread);
 	g_hash_table_insert(tasks->by_pid, GINT_TO_POINTER(pid), task);
 	add_thread(tasks, task, pid, g_strdup(name));
@@ -121,6 +150,8 @@ void tasks_fork(struct tasks *tasks, const struct event *event)
 	if (parent) {
 		task->space = address_space_clone(&parent->space);
 		task->parent_row = parent->row;
+		if (parent->jit)
+			task->jit = jit_create(task->pid, event->time, tasks->live, parent->jit);
 	}
 }
 
@@ -138,8 +169,10 @@ static void reap(struct tasks *tasks, const struct exited_thread *exited)
 		return;
 	tasks->recent = NULL;
 	g_hash_table_remove(task->threads, GINT_TO_POINTER(exited->tid));
-	if (!g_hash_table_size(task->threads))
-		g_hash_table_remove(tasks->by_pid, GINT_TO_POINTER(exited->pid));
+	if (g_hash_table_size(task->threads))
+		return;
+	name_code(tasks, task, true);
+	g_hash_table_remove(tasks->by_pid, GINT_TO_POINTER(exited->pid));
 }
 
 void tasks_exit(struct tasks *tasks, const struct event *event)
@@ -147,6 +180,8 @@ void tasks_exit(struct tasks *tasks, const struct event *event)
 	struct task_thread *thread = find_thread(find_task(tasks, event->pid), event->tid);
 	if (thread && !thread->exited) {
 		thread->exited = true;
+		if (!--thread->task->running_threads)
+			name_code(tasks, thread->task, true);
 		struct exited_thread exited = {event->pid, event->tid, thread->serial, event->time};
 		g_queue_push_tail(&tasks->exited, g_memdup2(&exited, sizeof exited));
 	}
@@ -227,6 +262,15 @@ static bool repeats(const struct mapping *old, const struct mapping *new, bool a
 	       (anonymous || old->start - old->file_offset == new->start - new->file_offset);
 }
 
+/* A runtime maps its jitdump file only to say where it is. */
+static void prepare_jit(struct tasks *tasks, struct task *task, const struct map_event *map)
+{
+	if (!task->jit)
+		task->jit = jit_create(task->pid, task->start_time, tasks->live, NULL);
+	if (tasks->live || map->trust_path)
+		jit_allow_files(task->jit, is_jitdump_path(map->path) ? map->path : NULL);
+}
+
 void tasks_map(struct tasks *tasks, struct task *task, const struct event *event)
 {
 	const struct map_event *map = &event->map;
@@ -238,18 +282,27 @@ void tasks_map(struct tasks *tasks, struct task *task, const struct event *event
 		.process = task->serial,
 		.protection = map->protection,
 	};
+	if (event->kind == EVENT_MAP && is_jitdump_path(map->path)) {
+		prepare_jit(tasks, task, map);
+		return;
+	}
 	const struct mapping *old = address_space_next(&task->space, mapping.start);
-	bool overlaps = old && old->start < mapping.end;
+	bool overlaps = old && old->start < mapping.end, stays_generated = false;
 	if (event->kind == EVENT_UNMAP) {
 		address_space_remove(&task->space, mapping.start, mapping.end);
 	} else {
 		mapping.module = images_intern(tasks->images, map, false);
 		enum module_kind kind = images_of(tasks->images, &mapping)->kind;
 		bool anonymous = kind == MODULE_JIT || kind == MODULE_NONE;
+		if (kind == MODULE_JIT)
+			prepare_jit(tasks, task, map);
 		/* A JIT that flips protections reports the same range over and over. */
 		if (overlaps && old->start <= mapping.start && old->end >= mapping.end &&
 		    repeats(old, &mapping, anonymous))
 			return;
+		/* The kernel reports the whole of a range that has grown. */
+		stays_generated = overlaps && kind == MODULE_JIT && repeats(old, &mapping, true) &&
+				  old->end - old->start < map->size;
 		if (anonymous)
 			mapping.file_offset = 0;
 		address_space_insert(&task->space, &mapping);
@@ -258,6 +311,8 @@ void tasks_map(struct tasks *tasks, struct task *task, const struct event *event
 	}
 	if (overlaps || task->has_cached_gaps)
 		task->version = tasks_draw_serial(tasks);
+	if (overlaps && !stays_generated)
+		task->code_version = tasks_draw_serial(tasks);
 	task->has_cached_gaps = false;
 	forget_data_space(task);
 }

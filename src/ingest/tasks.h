@@ -19,6 +19,8 @@ struct task {
 	uint32_t serial;
 	/* Unique among tasks. A new one is drawn when an address comes to mean something else. */
 	uint32_t version;
+	uint32_t code_version; /* the same for the unwinder, to which names make no difference */
+	uint64_t code_time;
 	bool has_cached_gaps; /* an address in no mapping was located under this version */
 	char *name;
 	uint64_t start_time;
@@ -26,7 +28,10 @@ struct task {
 	struct address_space space;
 	struct address_space data_space; /* whole images, by the profile's ids; built on demand */
 	bool data_space_built;
-	struct jit *jit;
+	struct jit *jit; /* set if it has mapped anonymous code */
+	bool runs_generated_code;
+	uint32_t running_threads;
+	uint64_t sample_count;
 	uint32_t row, parent_row, jit_module; /* in the profile, or 0 */
 };
 
@@ -56,10 +61,14 @@ struct tasks {
 	GQueue exited;	     /* of struct exited_thread, oldest first */
 	struct task_thread *recent;
 	uint32_t last_serial;
+	bool live;
 };
 
-void tasks_init(struct tasks *tasks, struct images *images);
+void tasks_init(struct tasks *tasks, struct images *images, bool live);
 void tasks_deinit(struct tasks *tasks);
+
+/* Names the generated code of every process. */
+void tasks_name_code(struct tasks *tasks);
 
 /* Drops what refers to the old profile. */
 void tasks_switch_profile(struct tasks *tasks);

@@ -1,3 +1,4 @@
+#include "base/once.h"
 #include "base/vec.h"
 #include "binary/cfi/entry.h"
 
@@ -18,7 +19,7 @@ struct frame_index {
 struct cfi {
 	struct binary *binary;
 	struct frame_index eh_frame, debug_frame;
-	gsize debug_frame_indexed;
+	struct once debug_frame_indexed;
 };
 
 static int compare_entries(const void *a, const void *b)
@@ -91,12 +92,12 @@ static const struct frame_section *find_fde(struct cfi *cfi, uint64_t address, s
 {
 	if (search(&cfi->eh_frame, address, fde))
 		return &cfi->eh_frame.frames;
-	if (g_once_init_enter(&cfi->debug_frame_indexed)) {
+	if (once_enter(&cfi->debug_frame_indexed)) {
 		if (cfi->binary)
 			cfi->debug_frame.frames.section =
 				binary_debug_section(cfi->binary, ".debug_frame");
 		index_entries(&cfi->debug_frame);
-		g_once_init_leave(&cfi->debug_frame_indexed, 1);
+		once_leave(&cfi->debug_frame_indexed);
 	}
 	return search(&cfi->debug_frame, address, fde) ? &cfi->debug_frame.frames : NULL;
 }
@@ -128,7 +129,7 @@ struct cfi *cfi_create_from_sections(const struct cfi_sections *sections)
 	return create(sections, NULL);
 }
 
-struct cfi *cfi_create(struct binary *binary)
+static void *create_part(struct binary *binary)
 {
 	const struct binary_header *header = binary_header(binary);
 	struct cfi_sections sections = {
@@ -154,6 +155,16 @@ void cfi_destroy(struct cfi *cfi)
 	vec_deinit(&cfi->eh_frame.entries);
 	vec_deinit(&cfi->debug_frame.entries);
 	g_free(cfi);
+}
+
+static void destroy_part(void *cfi)
+{
+	cfi_destroy(cfi);
+}
+
+struct cfi *binary_cfi(struct binary *binary)
+{
+	return binary_part(binary, PART_CFI, create_part, destroy_part);
 }
 
 bool cfi_find_entry(struct cfi *cfi, uint64_t address, uint64_t *start, uint64_t *end)

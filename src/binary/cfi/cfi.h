@@ -17,8 +17,9 @@ struct cfi_sections {
 	bool swap;
 };
 
-/* Never NULL. .debug_frame is read only once an address is not in .eh_frame. */
-struct cfi *cfi_create(struct binary *binary);
+/* The binary owns it. Never NULL. .debug_frame is read once an address is not in .eh_frame. */
+struct cfi *binary_cfi(struct binary *binary);
+
 struct cfi *cfi_create_from_sections(const struct cfi_sections *sections);
 void cfi_destroy(struct cfi *cfi);
 typedef struct cfi Cfi;

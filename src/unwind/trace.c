@@ -1,0 +1,223 @@
+#include "unwind/trace.h"
+
+#include <elf.h>
+
+enum { MAX_INSTRUCTIONS = 2000, MAX_BRANCHES = 48, MAX_STORES = 16, VISITED_BITS = 1 << 15 };
+
+/* A value in terms of the registers at the start: base + offset, or the memory there. */
+struct value {
+	enum { VALUE_UNKNOWN, VALUE_SUM, VALUE_LOADED } kind : 8;
+	uint8_t base;
+	int32_t offset;
+};
+
+struct path {
+	uint64_t pc;
+	struct value registers[GENERAL_REGISTERS];
+	struct {
+		struct value address, value;
+	} stores[MAX_STORES];
+	unsigned store_count;
+};
+
+struct trace {
+	struct code_reader *code;
+	struct path path, branches[MAX_BRANCHES]; /* those not taken yet */
+	unsigned branch_count;
+	uint8_t visited[VISITED_BITS / 8]; /* by the low bits of an address */
+};
+
+static struct value add(struct value value, int64_t amount)
+{
+	int32_t offset;
+	if (!amount)
+		return value;
+	if (value.kind != VALUE_SUM || __builtin_add_overflow(value.offset, amount, &offset))
+		return (struct value){0};
+	value.offset = offset;
+	return value;
+}
+
+static struct value evaluate_sum(const struct path *path, const struct sum *sum)
+{
+	/* arm64's `mov` has its source as the index. */
+	bool is_move = sum->base == NO_REGISTER && sum->scale == 1;
+	uint8_t base = is_move ? sum->index : sum->base;
+	if (base == NO_REGISTER || (!is_move && sum->index != NO_REGISTER) || sum->segment)
+		return (struct value){0};
+	return add(path->registers[base], sum->displacement);
+}
+
+static struct value *find_store(struct path *path, struct value address)
+{
+	for (unsigned i = 0; i < path->store_count; i++)
+		if (path->stores[i].address.base == address.base &&
+		    path->stores[i].address.offset == address.offset)
+			return &path->stores[i].value;
+	return NULL;
+}
+
+static struct value load(struct path *path, struct value address)
+{
+	if (address.kind != VALUE_SUM)
+		return (struct value){0};
+	const struct value *stored = find_store(path, address);
+	address.kind = VALUE_LOADED;
+	return stored ? *stored : address;
+}
+
+/* Only saves of registers matter. The first ones are a prologue's, so later ones may be dropped. */
+static void store(struct path *path, struct value address, uint8_t source)
+{
+	if (address.kind != VALUE_SUM || source == NO_REGISTER)
+		return;
+	struct value *stored = find_store(path, address);
+	if (stored) {
+		*stored = path->registers[source];
+	} else if (path->store_count < MAX_STORES && path->registers[source].kind) {
+		path->stores[path->store_count].address = address;
+		path->stores[path->store_count++].value = path->registers[source];
+	}
+}
+
+static void forget(struct path *path, uint32_t registers)
+{
+	for (; registers; registers &= registers - 1)
+		path->registers[__builtin_ctz(registers)] = (struct value){0};
+}
+
+static uint32_t scratch_registers(const struct register_layout *layout)
+{
+	/* x0 to x18 and lr; or all but rbx, rbp, rsp and r12 to r15. */
+	return layout->machine == EM_AARCH64 ? 0x4007ffff : 0x0f37;
+}
+
+static void execute(struct trace *trace, const struct instruction *in)
+{
+	struct path *path = &trace->path;
+	struct value *registers = path->registers;
+	if (trace->code->layout->machine == EM_X86_64 && in->size == 1 &&
+	    bytes_start_with(code_bytes(trace->code, in->address), "\xc9", 1)) { /* leave */
+		registers[X86_64_RSP] = add(registers[X86_64_RBP], 8);
+		registers[X86_64_RBP] = load(path, registers[X86_64_RBP]);
+		return;
+	}
+	struct value sum = evaluate_sum(path, &in->sum), first = {0}, second = {0}, base = {0};
+	bool whole_words = in->width == (in->second == NO_REGISTER ? 8 : 16);
+	if (in->step && in->sum.base != NO_REGISTER)
+		base = add(registers[in->sum.base], in->step);
+	if (in->operation == OP_SUM && !in->is_narrow) {
+		first = sum;
+	} else if (in->operation == OP_LOAD && whole_words) {
+		first = load(path, sum);
+		second = load(path, add(sum, 8));
+	} else if (in->operation == OP_STORE && whole_words) {
+		store(path, sum, in->first);
+		store(path, add(sum, 8), in->second);
+	}
+	forget(path, in->written);
+	if (base.kind)
+		registers[in->sum.base] = base;
+	if (first.kind && in->first != NO_REGISTER)
+		registers[in->first] = first;
+	if (second.kind && in->second != NO_REGISTER)
+		registers[in->second] = second;
+}
+
+static struct cfi_rule rule_for(struct value value, unsigned number, struct value cfa)
+{
+	int32_t offset;
+	if (value.kind == VALUE_SUM && !value.offset)
+		return value.base == number ? (struct cfi_rule){CFI_SAME}
+					    : (struct cfi_rule){CFI_IN_REGISTER, value.base};
+	if (value.kind == VALUE_LOADED && value.base == cfa.base &&
+	    !__builtin_sub_overflow(value.offset, cfa.offset, &offset))
+		return (struct cfi_rule){CFI_AT_OFFSET, offset};
+	return (struct cfi_rule){CFI_UNDEFINED};
+}
+
+/* The path is at a return. */
+static bool make_row(struct path *path, const struct register_layout *layout, struct cfi_row *row)
+{
+	bool pushed = layout->return_address == layout->pc;
+	struct value sp = path->registers[layout->sp], cfa = add(sp, pushed ? 8 : 0);
+	if (cfa.kind != VALUE_SUM || (cfa.base == layout->sp && cfa.offset < (pushed ? 8 : 0)))
+		return false;
+	*row = (struct cfi_row){
+		.cfa_offset = cfa.offset,
+		.cfa_register = cfa.base,
+		.return_address = layout->return_address,
+	};
+	for (unsigned number = 0; number < layout->pc; number++)
+		if (number != layout->sp)
+			row->rules[number] = rule_for(path->registers[number], number, cfa);
+	if (pushed)
+		row->rules[layout->pc] = rule_for(load(path, sp), layout->pc, cfa);
+	return row->rules[layout->return_address].kind != CFI_UNDEFINED;
+}
+
+static bool visit(struct trace *trace, uint64_t address)
+{
+	uint8_t *byte = &trace->visited[address % VISITED_BITS / 8], bit = 1 << address % 8;
+	bool is_new = !(*byte & bit);
+	*byte |= bit;
+	return is_new;
+}
+
+/* Moves the path past `in`. False if it cannot be followed. */
+static bool advance(struct trace *trace, const struct instruction *in)
+{
+	struct path *path = &trace->path;
+	path->pc += in->size;
+	switch ((enum flow)in->flow) {
+	case FLOW_NEXT:
+		execute(trace, in);
+		return true;
+	case FLOW_CALL:
+		forget(path, scratch_registers(trace->code->layout));
+		return in->target != path->pc; /* that one pushes an address and stays */
+	case FLOW_BRANCH:
+		forget(path, in->written);
+		/* The nearest branches are the least likely to lie past a call that never returns.
+		 */
+		if (trace->branch_count < MAX_BRANCHES) {
+			trace->branches[trace->branch_count] = *path;
+			trace->branches[trace->branch_count++].pc = in->target;
+		}
+		return true;
+	case FLOW_JUMP:
+		path->pc = in->target;
+		return in->target != 0;
+	case FLOW_STOP:
+		break;
+	}
+	return false;
+}
+
+bool trace_to_return(struct code_reader *code, uint64_t pc, bool after_call, struct cfi_row *row)
+{
+	g_autofree struct trace *trace = g_new(struct trace, 1);
+	trace->code = code;
+	trace->branch_count = 0;
+	memset(trace->visited, 0, sizeof trace->visited);
+	struct path *path = &trace->path;
+	*path = (struct path){.pc = pc};
+	for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
+		path->registers[number] = (struct value){VALUE_SUM, (uint8_t)number};
+	if (after_call)
+		forget(path, scratch_registers(code->layout));
+
+	for (unsigned budget = MAX_INSTRUCTIONS; budget > 0; budget--) {
+		struct instruction in;
+		if (visit(trace, path->pc) && code_decode(code, path->pc, &in)) {
+			if (code_is_return(code, &in) && make_row(path, code->layout, row))
+				return true;
+			if (advance(trace, &in))
+				continue;
+		}
+		if (!trace->branch_count)
+			break;
+		*path = trace->branches[--trace->branch_count];
+	}
+	return false;
+}
