@@ -47,10 +47,8 @@ struct debuginfod *debuginfod_create(struct reporter reporter)
 
 static void give_up(struct debuginfod *servers, const char *cause)
 {
-	g_autofree char *message =
-		g_strdup_printf("going on without the servers in DEBUGINFOD_URLS: %s", cause);
-	if (servers->reporter.warning)
-		servers->reporter.warning(servers->reporter.context, message);
+	reporter_warn(&servers->reporter, "going on without the servers in DEBUGINFOD_URLS: %s",
+		      cause);
 	servers->given_up = true;
 }
 

@@ -1,38 +1,24 @@
 /* A binary's build ID, and noticing that its file has been written over. */
+#include "base/build_id_note.h"
 #include "binary/elf_file.h"
 
 #include <xxhash.h>
 
 enum { HEADERS_HASHED = 4096, CONTENT_HASHED = 64 << 20 };
 
-static struct build_id build_id_in_notes(struct bytes notes, bool swap)
-{
-	struct cursor cursor = cursor_over(notes, swap);
-	while (cursor_left(&cursor)) {
-		uint32_t name_size = cursor_u32(&cursor), size = cursor_u32(&cursor),
-			 type = cursor_u32(&cursor);
-		struct bytes name = cursor_bytes(&cursor, name_size);
-		cursor_skip(&cursor, -name_size % 4);
-		struct bytes value = cursor_bytes(&cursor, size);
-		if (type == NT_GNU_BUILD_ID && name.size == 4 && bytes_start_with(name, "GNU", 4))
-			return build_id_from_bytes(value);
-		cursor_skip(&cursor, -size % 4);
-	}
-	return (struct build_id){0};
-}
-
 static struct build_id noted_build_id(const struct binary *binary)
 {
 	struct build_id id = {0};
 	vec_for_each (section, &binary->sections)
 		if (!id.size && section->type == SHT_NOTE)
-			id = build_id_in_notes(section->stored, binary->header.swap);
+			id = build_id_from_notes(section->stored, section->alignment,
+						 binary->header.swap);
 	vec_for_each (segment, &binary->segments)
 		if (!id.size && segment->type == PT_NOTE)
-			id = build_id_in_notes(bytes_slice(binary->image.bytes,
-							   segment->file_offset,
-							   segment->file_size),
-					       binary->header.swap);
+			id = build_id_from_notes(bytes_slice(binary->image.bytes,
+							     segment->file_offset,
+							     segment->file_size),
+						 4, binary->header.swap);
 	/* A tool that reserves the note and never fills it in leaves zeros. */
 	return memcmp(id.bytes, (uint8_t[BUILD_ID_MAX]){0}, BUILD_ID_MAX) ? id
 									  : (struct build_id){0};

@@ -61,12 +61,25 @@ static void add_debug_file_paths(GPtrArray *paths, const struct binary_store *st
 	add_perf_cache_paths(paths, id, "/debug");
 }
 
+/* DWARF 5 has a section for the identity of a shared file, which dwz then gives no note. */
+static struct build_id identity(struct binary *file)
+{
+	struct cursor sup =
+		cursor_over(binary_section(file, ".debug_sup").bytes, file->header.swap);
+	cursor_skip(&sup, 2);
+	if (!cursor_u8(&sup))
+		return file->header.build_id;
+	cursor_string(&sup);
+	return build_id_from_bytes(cursor_bytes(&sup, cursor_uleb(&sup)));
+}
+
 static struct binary *first_match(struct binary_store *store, const GPtrArray *paths,
 				  const struct build_id *id)
 {
 	for (size_t i = 0; i < paths->len; i++) {
 		struct binary *file = store_try_path(store, paths->pdata[i]);
-		if (file && (!id->size || build_id_equal(id, &file->header.build_id)))
+		struct build_id its = file ? identity(file) : (struct build_id){0};
+		if (build_id_equal(id, &its))
 			return file;
 	}
 	return NULL;

@@ -25,7 +25,7 @@ struct binary *search_by_build_id(struct binary_store *store, const struct build
 struct binary *search_servers(struct binary_store *store, const struct build_id *id,
 			      enum debuginfod_kind kind);
 
-/* dwz's shared file, which `binary` calls `path`. With an unknown id, the first there is. */
+/* dwz's shared file, which `binary` calls `path`. */
 struct binary *search_supplement(struct binary *binary, const char *path,
 				 const struct build_id *id);
 

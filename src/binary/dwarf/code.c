@@ -1,0 +1,230 @@
+/* The functions of a unit by address, and in each the tree of what was inlined into it. */
+#include "binary/dwarf/internal.h"
+#include "binary/dwarf/lookup.h"
+
+enum { LONGEST_ORIGIN_CHAIN = 16 };
+
+/* The quick index does not look inside functions, where few functions are. */
+enum depth { QUICK, THOROUGH };
+
+struct function_code {
+	uint32_t offset;
+	uint64_t address; /* of its first range */
+	struct once read;
+	VEC(struct dwarf_instance) instances; /* itself first; callers come before callees */
+	struct range_map by_address;
+};
+
+struct dwarf_code {
+	VEC(struct function_code) functions;
+	struct range_map by_address;
+	struct once origins_read;
+	struct id_map by_origin; /* to an address */
+};
+
+static bool may_hold_functions(const struct dwarf_entry *entry, enum depth depth)
+{
+	switch (entry->tag) {
+	case DW_TAG_structure_type:
+	case DW_TAG_class_type:
+	case DW_TAG_union_type:
+	case DW_TAG_enumeration_type:
+		return depth == THOROUGH ? !dwarf_language_is_c(entry->unit->language)
+					 : !entry->abbrev->has_sibling;
+	case DW_TAG_subprogram:
+		return depth == THOROUGH || !entry->abbrev->has_sibling;
+	case DW_TAG_subroutine_type:
+	case DW_TAG_array_type:
+	case DW_TAG_call_site:
+	case DW_TAG_GNU_call_site:
+		return false;
+	}
+	return true;
+}
+
+static void add_function(struct dwarf_code *code, const struct dwarf_entry *entry)
+{
+	struct function_code function = {(uint32_t)(entry->start - entry->unit->bytes.data)};
+	struct dwarf_ranges ranges = dwarf_ranges(entry);
+	size_t first = code->by_address.ranges.count;
+	for (uint64_t low, high; dwarf_next_range(&ranges, &low, &high);)
+		if (!range_map_add(&code->by_address, low, high, (uint32_t)code->functions.count))
+			break;
+	if (first == code->by_address.ranges.count)
+		return;
+	function.address = code->by_address.ranges.items[first].low;
+	vec_push(&code->functions, function);
+}
+
+static struct dwarf_code *code_of(struct dwarf_unit *unit, enum depth depth)
+{
+	if (!once_enter(&unit->code_read[depth]))
+		return unit->code[depth];
+	struct dwarf_code *code = unit->code[depth] = g_new0(struct dwarf_code, 1);
+	struct dwarf_walk walk = {0};
+	if (dwarf_unit_root(unit, &walk.entry))
+		while (dwarf_walk_next(&walk, may_hold_functions(&walk.entry, depth)))
+			if (walk.entry.tag == DW_TAG_subprogram && walk.entry.abbrev->has_code)
+				add_function(code, &walk.entry);
+	vec_shrink(&code->functions);
+	range_map_finish(&code->by_address, LOWEST_VALUE_WINS);
+	once_leave(&unit->code_read[depth]);
+	return code;
+}
+
+void dwarf_code_destroy(struct dwarf_code *code)
+{
+	if (!code)
+		return;
+	vec_for_each (function, &code->functions) {
+		vec_deinit(&function->instances);
+		range_map_deinit(&function->by_address);
+	}
+	vec_deinit(&code->functions);
+	range_map_deinit(&code->by_address);
+	id_map_deinit(&code->by_origin);
+	g_free(code);
+}
+
+static struct function_code *find_function(struct dwarf_unit *unit, uint64_t address)
+{
+	for (enum depth depth = QUICK; depth <= THOROUGH; depth++) {
+		struct dwarf_code *code = code_of(unit, depth);
+		uint32_t index = range_map_find(&code->by_address, address);
+		if (index != ID_NONE)
+			return &code->functions.items[index];
+	}
+	return NULL;
+}
+
+static void add_instance(struct function_code *function, const struct dwarf_entry *entry)
+{
+	struct dwarf_instance instance = {
+		entry->unit, .offset = (uint32_t)(entry->start - entry->unit->bytes.data),
+		.call_file = UINT32_MAX};
+	struct code_attributes code = {0};
+	struct dwarf_attributes attributes = dwarf_attributes(entry);
+	for (struct dwarf_value value; dwarf_next_attribute(&attributes, &value);) {
+		if (value.name == DW_AT_call_file)
+			instance.call_file = (uint32_t)value.number;
+		else if (value.name == DW_AT_call_line)
+			instance.call_line = (uint32_t)value.number;
+		else if (value.name == DW_AT_call_column)
+			instance.call_column = (uint32_t)value.number;
+		else if (value.name == DW_AT_GNU_discriminator)
+			instance.call_discriminator = (uint32_t)value.number;
+		else
+			code_attributes_take(&code, &value);
+	}
+	uint32_t index = (uint32_t)vec_push(&function->instances, instance);
+	struct dwarf_ranges ranges = dwarf_ranges_of(entry->unit, &code);
+	for (uint64_t low, high; dwarf_next_range(&ranges, &low, &high);)
+		if (!range_map_add(&function->by_address, low, high, index))
+			break;
+}
+
+static void read_instances(struct dwarf_unit *unit, struct function_code *function)
+{
+	struct dwarf_walk walk = {0};
+	if (!dwarf_entry_at(unit, function->offset, &walk.entry))
+		return;
+	struct nesting {
+		size_t depth;
+		uint32_t caller;
+	};
+	VEC(struct nesting) nestings = {0}; /* one for each instance */
+	vec_push(&function->instances, (struct dwarf_instance){unit, .offset = function->offset});
+	vec_push(&nestings, (struct nesting){0});
+	uint32_t open = 0;
+	for (bool descend = true; dwarf_walk_next(&walk, descend);) {
+		uint16_t tag = walk.entry.tag;
+		descend = tag == DW_TAG_inlined_subroutine || tag == DW_TAG_lexical_block ||
+			  tag == DW_TAG_try_block || tag == DW_TAG_catch_block;
+		while (nestings.items[open].depth >= walk.depth)
+			open = nestings.items[open].caller;
+		if (tag == DW_TAG_inlined_subroutine) {
+			add_instance(function, &walk.entry);
+			open = (uint32_t)vec_push(&nestings, (struct nesting){walk.depth, open});
+		}
+	}
+	vec_shrink(&function->instances);
+	struct dwarf_instance *instances = function->instances.items;
+	for (size_t i = 1; i < nestings.count; i++)
+		instances[i].caller = &instances[nestings.items[i].caller];
+	vec_deinit(&nestings);
+	range_map_finish(&function->by_address, HIGHEST_VALUE_WINS);
+}
+
+const struct dwarf_instance *dwarf_find_instance(struct dwarf_unit *unit, uint64_t address)
+{
+	unit = dwarf_full_unit(unit);
+	struct function_code *function = find_function(unit, address);
+	if (!function)
+		return NULL;
+	if (once_enter(&function->read)) {
+		read_instances(unit, function);
+		once_leave(&function->read);
+	}
+	uint32_t index = range_map_find(&function->by_address, address);
+	return index == ID_NONE ? function->instances.items : &function->instances.items[index];
+}
+
+struct dwarf_line dwarf_call_site(const struct dwarf_instance *instance)
+{
+	return (struct dwarf_line){dwarf_unit_file(instance->unit, instance->call_file),
+				   instance->call_line, instance->call_column,
+				   instance->call_discriminator};
+}
+
+bool dwarf_find_function(struct dwarf *dwarf, uint64_t address, struct dwarf_entry *function)
+{
+	struct dwarf_unit *unit = dwarf_find_unit(dwarf, address);
+	if (!unit)
+		return false;
+	unit = dwarf_full_unit(unit);
+	const struct function_code *found = find_function(unit, address);
+	return found && dwarf_entry_at(unit, found->offset, function);
+}
+
+struct dwarf_entry dwarf_origin(struct dwarf_entry entry)
+{
+	for (int i = 0; i < LONGEST_ORIGIN_CHAIN; i++)
+		if (!dwarf_reference(dwarf_attribute(&entry, DW_AT_abstract_origin), &entry))
+			break;
+	return entry;
+}
+
+static void read_origins(struct dwarf_unit *unit, struct dwarf_code *code)
+{
+	vec_for_each (function, &code->functions) {
+		struct dwarf_entry entry;
+		if (!dwarf_entry_at(unit, function->offset, &entry))
+			continue;
+		entry = dwarf_origin(entry);
+		uint64_t *address = id_map_at(&code->by_origin, dwarf_entry_id(&entry));
+		/* gcc lists a function's clones before the function, which has the aliases. */
+		*address = function->address;
+	}
+	/* A lookup indexes the rows that were added last, which must not be left to many threads.
+	 */
+	id_map_find(&code->by_origin, 0);
+}
+
+bool dwarf_find_copy(const struct dwarf_entry *origin, uint64_t *address)
+{
+	struct dwarf_unit *unit = origin->unit;
+	if (origin->abbrev->has_code) {
+		struct dwarf_ranges ranges = dwarf_ranges(origin);
+		return dwarf_next_range(&ranges, address, &(uint64_t){0});
+	}
+	struct dwarf_code *code =
+		code_of(unit, dwarf_language_is_c(unit->language) ? QUICK : THOROUGH);
+	if (once_enter(&code->origins_read)) {
+		read_origins(unit, code);
+		once_leave(&code->origins_read);
+	}
+	const uint64_t *found = id_map_find(&code->by_origin, dwarf_entry_id(origin));
+	if (found)
+		*address = *found;
+	return found;
+}
