@@ -26,8 +26,11 @@ struct symbol_list {
 bool symbols_find_address(struct binary *binary, enum symbol_kind kind, uint64_t address,
 			  const char *preferred, struct symbol *symbol);
 
+/* Only where the code symbol starts, which costs less. Leaves `start` alone if there is none. */
+void symbols_find_start(struct binary *binary, uint64_t address, uint64_t *start);
+
 /*
- * Appends, by address, the code and data symbols with this name in the table, without regard to
+ * Appends the code and then the data symbols with this name in the table, without regard to
  * versions. Failing that, those that Kiln shows under this name: clones and overloads.
  */
 void symbols_find_name(struct binary *binary, const char *name, struct symbol_list *found);

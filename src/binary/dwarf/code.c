@@ -2,7 +2,7 @@
 #include "binary/dwarf/internal.h"
 #include "binary/dwarf/lookup.h"
 
-enum { LONGEST_ORIGIN_CHAIN = 16 };
+enum { LONGEST_ORIGIN_CHAIN = 16, AT_GNU_DISCRIMINATOR = 0x2136 };
 
 /* The quick index does not look inside functions, where few functions are. */
 enum depth { QUICK, THOROUGH };
@@ -111,7 +111,7 @@ static void add_instance(struct function_code *function, const struct dwarf_entr
 			instance.call_line = (uint32_t)value.number;
 		else if (value.name == DW_AT_call_column)
 			instance.call_column = (uint32_t)value.number;
-		else if (value.name == DW_AT_GNU_discriminator)
+		else if (value.name == AT_GNU_DISCRIMINATOR)
 			instance.call_discriminator = (uint32_t)value.number;
 		else
 			code_attributes_take(&code, &value);

@@ -1,4 +1,4 @@
-/* Go's own table of functions, .gopclntab, which stripping leaves: Go 1.16 and later. */
+/* Go's own table of functions, .gopclntab, which stripping leaves: Go 1.18 and later. */
 #pragma once
 
 #include "binary/binary.h"
@@ -9,7 +9,7 @@ struct go_frame {
 	const char *name;
 	uint64_t entry;
 	int32_t sp_delta; /* how far the stack pointer is below where it was on entry */
-	uint8_t flags;	  /* 0 before Go 1.17 */
+	uint8_t flags;
 };
 
 /* False unless `address` is in a Go function. */

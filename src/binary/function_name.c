@@ -1,0 +1,93 @@
+#include "binary/function_name.h"
+
+#include "base/demangle.h"
+#include "binary/dwarf/lookup.h"
+
+void function_name_init(struct function_name *name)
+{
+	*name = (struct function_name){g_string_sized_new(255), g_string_sized_new(127)};
+}
+
+void function_name_deinit(struct function_name *name)
+{
+	g_string_free(name->name, true);
+	g_string_free(name->scope, true);
+}
+
+static const char *last_part(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	return slash ? slash + 1 : path;
+}
+
+void name_from_symbol(struct binary *binary, const struct symbol *symbol,
+		      struct function_name *name)
+{
+	name->linkage_name = symbol->name;
+	demangle_function(name->name, name->scope, symbol->name);
+	if (symbols_has_namesake(binary, symbol))
+		g_string_append_printf(name->scope, "%s%s", name->scope->len ? " " : "",
+				       last_part(symbol->file));
+}
+
+/*
+ * The symbol of an out-of-line copy has the alias that users know, and the mangled name that gcc
+ * leaves out of DWARF for functions that other files cannot call.
+ */
+static const char *name_of_copy(struct binary *binary, const struct dwarf_entry *origin,
+				const char *own)
+{
+	uint64_t address;
+	struct symbol symbol;
+	if (!dwarf_find_copy(origin, &address) ||
+	    !symbols_find_address(binary, SYMBOL_CODE, address, own, &symbol) ||
+	    symbol.address != address)
+		return NULL;
+	if (symbol_is_mangled(symbol.name)) {
+		/* A linker that folds identical code may have put another function's name there. */
+		g_autofree char *word = g_strndup(own, own ? strcspn(own, "<") : 0);
+		bool spelt_out = word && *word != '~' && !g_str_has_prefix(word, "operator");
+		return !spelt_out || strstr(symbol.name, word) ? symbol.name : NULL;
+	}
+	/* What is left after a dot is a variant for one processor, or an assembler's doing. */
+	size_t length = own ? strlen(own) : 0;
+	return own && strncmp(symbol.name, own, length) == 0 && symbol.name[length] == '.'
+		       ? NULL
+		       : symbol.name;
+}
+
+/* Overloads differ in signature. What other files cannot call differs in where it is. */
+static void set_scope(const struct dwarf_entry *origin, struct function_name *name)
+{
+	uint16_t language = origin->unit->language;
+	if (language == DW_LANG_Rust) {
+		if (g_str_has_suffix(name->name->str, "{{closure}}"))
+			g_string_printf(name->scope, "line %u", name->line);
+	} else if (name->file && !dwarf_inherited_attribute(origin, DW_AT_external).number) {
+		g_string_assign(name->scope, last_part(name->file));
+		/* A header's function may be in units of both languages, or of none after dwz. */
+		if (language && !dwarf_language_is_c(language) && !strstr(name->scope->str, ".h"))
+			g_string_append_printf(name->scope, ":%u", name->line);
+	}
+}
+
+bool name_from_dwarf(struct binary *binary, const struct dwarf_entry *origin,
+		     struct function_name *name)
+{
+	const char *linkage = dwarf_linkage_name(origin);
+	const char *plain = dwarf_string(dwarf_inherited_attribute(origin, DW_AT_name));
+	if (!linkage || !symbol_is_mangled(linkage)) {
+		/* Without a copy the source's name beats an assembler label such as __GI_strlen. */
+		const char *copy = name_of_copy(binary, origin, linkage ? linkage : plain);
+		linkage = copy || plain ? copy : linkage;
+	}
+	if (linkage)
+		demangle_function(name->name, name->scope, linkage);
+	else if (!dwarf_qualified_name(origin, name->name))
+		return false;
+	name->linkage_name = linkage;
+	name->file = dwarf_file(dwarf_inherited_attribute(origin, DW_AT_decl_file));
+	name->line = (uint32_t)dwarf_inherited_attribute(origin, DW_AT_decl_line).number;
+	set_scope(origin, name);
+	return true;
+}
