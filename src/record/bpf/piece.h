@@ -1,0 +1,32 @@
+/* What the BPF program and the recorder agree on. */
+#pragma once
+
+#include <linux/types.h>
+
+enum {
+	COPY_PAGE = 4096,
+	/* A record is under 64 KB, with its registers and call chain. */
+	PIECE_SIZE = 14 * COPY_PAGE,
+	DEFAULT_STACK_LIMIT = 2 << 20,
+	LARGEST_STACK_LIMIT = 8 << 20,
+};
+
+enum piece_flag {
+	PIECE_LAST = 1,
+	PIECE_NO_USER_STACK = 2, /* a kernel thread, or one in the midst of exec or exit */
+};
+
+/* The raw data of a record. `size` bytes of stack follow. */
+struct piece_header {
+	__u64 source; /* the id of the perf event that fired, or of the one that it came from */
+	__u64 period, data_address;
+	__u64 address;
+	__u32 size;
+	__u16 index; /* counts from 0 in each sample */
+	__u16 flags; /* enum piece_flag */
+};
+
+/* The program's read-only data. */
+struct copy_settings {
+	__u32 stack_limit;
+};

@@ -1,0 +1,257 @@
+#include "record/drain.h"
+
+#include "record/bpf/capture.h"
+#include "record/clock.h"
+#include "record/thread.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <sys/eventfd.h>
+
+enum { CPUS_PER_THREAD = 8 };
+
+/* How often the consumer is woken when little happens. */
+#define TICK (200 * MILLISECOND)
+
+/* A record is in its ring within this time of its timestamp. */
+#define SETTLING_TIME (5 * MILLISECOND)
+
+/* How many wakeups for maps and processes may come in a row before they are paced. */
+enum { TRACKING_BURST = 32 };
+
+struct drainer {
+	struct drain *drain;
+	pthread_t thread;
+	struct cpu_rings *cpus;
+	size_t cpu_count;
+	struct queue_producer *producer;
+	struct perf_record record;
+	struct bpf_assembly assemblies[CPUS_PER_THREAD];
+	uint64_t reported_lost, refused;
+	uint64_t tracking_due; /* runs ahead of the clock by the cost of recent wakeups */
+	_Alignas(8) uint8_t spare[MAX_RECORD_SIZE];
+};
+
+struct drain {
+	struct drain_parts parts;
+	uint64_t interval;	/* the longest time between two passes */
+	uint64_t tracking_cost; /* the pace of wakeups for maps and processes */
+	int stop_fd;
+	VEC(struct drainer *) drainers;
+};
+
+static void push(struct drainer *drainer, const struct capture *capture)
+{
+	if (!queue_push(drainer->producer, capture) && capture->kind == CAPTURE_EVENT)
+		drainer->refused++;
+}
+
+static void take_tracking(struct drainer *drainer, struct bytes bytes)
+{
+	const struct drain_parts *parts = &drainer->drain->parts;
+	if (perf_record_decode(&drainer->record, &parts->events->plan->tracking_layout, -1, bytes) !=
+	    PERF_DECODED)
+		return;
+	struct capture capture = {.event = drainer->record.event};
+	if (capture.event.kind == EVENT_LOST)
+		capture.kind = CAPTURE_TRACKING_LOST;
+	else if (capture.event.kind == EVENT_MAP)
+		capture.ticket = mapped_files_request(parts->files, &capture.event);
+	else if (capture.event.kind == EVENT_FORK && capture.event.pid == capture.event.tid)
+		mapped_files_note_fork(parts->files, &capture.event);
+	push(drainer, &capture);
+}
+
+/* Records other than samples end alike, whichever event wrote them. */
+static void take_other(struct drainer *drainer, struct bytes bytes)
+{
+	const struct drain_parts *parts = &drainer->drain->parts;
+	const struct plan *plan = parts->events->plan;
+	struct perf_record *record = &drainer->record;
+	enum perf_outcome outcome = perf_record_decode(record, &plan->tracking_layout, -1, bytes);
+	struct capture capture = {.event = record->event};
+	if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE) {
+		int32_t sampler = event_set_sampler(parts->events, record->id);
+		if (sampler < 0)
+			return;
+		capture.kind =
+			record->type == PERF_RECORD_THROTTLE ? CAPTURE_THROTTLE : CAPTURE_UNTHROTTLE;
+		capture.event.kind = EVENT_SAMPLE;
+		capture.event.sample.event = plan->samplers.items[sampler].layout.event;
+	} else if (outcome != PERF_DECODED) {
+		return;
+	} else if (record->type == PERF_RECORD_LOST) {
+		drainer->reported_lost += capture.event.lost;
+	} else if (capture.event.kind == EVENT_SWITCH && parts->waits) {
+		wait_reader_note(parts->waits, &capture.event);
+	}
+	push(drainer, &capture);
+}
+
+static void take_bpf_output(struct drainer *drainer, struct bpf_assembly *assembly,
+			    struct bytes bytes)
+{
+	struct event_set *events = drainer->drain->parts.events;
+	struct perf_record *record = &drainer->record;
+	struct capture capture = {0};
+	if (perf_record_decode(record, bpf_capture_layout(events->bpf), -1, bytes) != PERF_DECODED ||
+	    !bpf_assembly_add(assembly, record, &capture.source))
+		return;
+	int32_t index = event_set_sampler(events, capture.source);
+	if (index < 0)
+		return;
+	const struct sampler *sampler = &events->plan->samplers.items[index];
+	capture.event = record->event;
+	struct sample_event *sample = &capture.event.sample;
+	sample->event = sampler->layout.event;
+	if (!sampler->attr.freq)
+		sample->weight = sampler->layout.period;
+	if (sampler->attr.exclude_kernel)
+		sample->kernel.count = 0;
+	if (!(sampler->attr.sample_type & PERF_SAMPLE_ADDR))
+		sample->data_address = 0;
+	if (sample->data_address)
+		sample->flags |= SAMPLE_HAS_DATA;
+	push(drainer, &capture);
+}
+
+static void take_sample(struct drainer *drainer, struct bpf_assembly *assembly, struct bytes bytes)
+{
+	struct event_set *events = drainer->drain->parts.events;
+	uint64_t id = perf_record_id(&events->plan->tracking_layout, bytes);
+	int32_t index = event_set_sampler(events, id);
+	if (index == SAMPLER_BPF_OUTPUT)
+		take_bpf_output(drainer, assembly, bytes);
+	/* A thread can inherit an event before the BPF program is on it. It is attached anew. */
+	if (index < 0 || events->plan->samplers.items[index].uses_bpf)
+		return;
+	if (perf_record_decode(&drainer->record, &events->plan->samplers.items[index].layout,
+			       PERF_REGISTER_SP, bytes) == PERF_DECODED)
+		push(drainer, &(struct capture){.source = id, .event = drainer->record.event});
+	else
+		drainer->refused++;
+}
+
+/* Returns whether there were records about maps and processes. */
+static bool drain_rings(struct drainer *drainer, uint64_t now)
+{
+	bool tracked = false;
+	struct bytes bytes;
+	for (size_t i = 0; i < drainer->cpu_count; i++) {
+		struct ring *ring = &drainer->cpus[i].tracking;
+		for (ring_refresh(ring); (bytes = ring_next(ring, drainer->spare)).size; tracked = true)
+			take_tracking(drainer, bytes);
+	}
+	for (size_t i = 0; i < drainer->cpu_count; i++) {
+		struct ring *ring = &drainer->cpus[i].samples;
+		if (!ring->control)
+			continue;
+		for (ring_refresh(ring); (bytes = ring_next(ring, drainer->spare)).size;) {
+			struct cursor header = cursor_over(bytes, false);
+			if (cursor_u32(&header) == PERF_RECORD_SAMPLE)
+				take_sample(drainer, &drainer->assemblies[i], bytes);
+			else
+				take_other(drainer, bytes);
+		}
+	}
+	if (drainer->refused) {
+		struct event lost = {EVENT_LOST, -1, -1, CPU_UNKNOWN, now, .lost = drainer->refused};
+		push(drainer, &(struct capture){.event = lost});
+		drainer->refused = 0;
+	}
+	if (drainer->drain->parts.waits)
+		wait_reader_wake(drainer->drain->parts.waits);
+	return tracked;
+}
+
+/* Returns false once the drain is told to stop. */
+static bool wait_for_records(struct drainer *drainer, uint64_t now, uint64_t until)
+{
+	struct pollfd fds[2 * CPUS_PER_THREAD + 1] = {{drainer->drain->stop_fd, POLLIN}};
+	size_t count = 1;
+	uint64_t allowance = TRACKING_BURST * drainer->drain->tracking_cost;
+	bool paced = drainer->tracking_due > now + allowance;
+	if (paced)
+		until = MIN(until, drainer->tracking_due - allowance);
+	for (size_t i = 0; i < drainer->cpu_count; i++) {
+		if (drainer->cpus[i].samples.control)
+			fds[count++] = (struct pollfd){drainer->cpus[i].samples.fd, POLLIN};
+		if (!paced)
+			fds[count++] = (struct pollfd){drainer->cpus[i].tracking.fd, POLLIN};
+	}
+	uint64_t wait = until > now ? until - now : 0;
+	ppoll(fds, count, &(struct timespec){(time_t)(wait / SECOND), (long)(wait % SECOND)}, NULL);
+	return !fds[0].revents;
+}
+
+static void *run(void *context)
+{
+	struct drainer *drainer = context;
+	const struct drain *drain = drainer->drain;
+	thread_make_prompt();
+	uint64_t now = clock_now(), tick = now + TICK;
+	while (wait_for_records(drainer, clock_now(), MIN(tick, now + drain->interval))) {
+		now = clock_now();
+		if (drain_rings(drainer, now))
+			drainer->tracking_due = MAX(drainer->tracking_due, now) + drain->tracking_cost;
+		queue_publish(drainer->producer, now - SETTLING_TIME, now >= tick);
+		if (now >= tick)
+			tick = now + TICK;
+	}
+	drain_rings(drainer, clock_now());
+	queue_publish(drainer->producer, UINT64_MAX, false);
+	return NULL;
+}
+
+struct kiln_error *drain_start(const struct drain_parts *parts, struct drain **started)
+{
+	int stop_fd = eventfd(0, EFD_CLOEXEC);
+	if (stop_fd < 0)
+		return error_errno(errno, "cannot make an eventfd");
+	/* The fewer samples are taken, the less a short process matters and the less may be spent. */
+	uint64_t period = SECOND / MAX(parts->events->plan->frequency, 1);
+	struct drain *drain = g_new(struct drain, 1);
+	*drain = (struct drain){
+		.parts = *parts,
+		.interval = parts->waits ? CLAMP(period, MILLISECOND, TICK) : TICK,
+		.tracking_cost = CLAMP(period, MILLISECOND, 20 * MILLISECOND),
+		.stop_fd = stop_fd,
+	};
+	for (size_t first = 0; first < parts->events->cpus.count; first += CPUS_PER_THREAD) {
+		struct drainer *drainer = g_new0(struct drainer, 1);
+		drainer->drain = drain;
+		drainer->cpus = parts->events->cpus.items + first;
+		drainer->cpu_count = MIN(parts->events->cpus.count - first, CPUS_PER_THREAD);
+		drainer->producer = queue_add_producer(parts->queue, true);
+		struct kiln_error *error = thread_start(&drainer->thread, "kiln-drain", run, drainer);
+		if (error) {
+			g_free(drainer);
+			drain_stop(drain);
+			return error;
+		}
+		vec_push(&drain->drainers, drainer);
+	}
+	*started = drain;
+	return NULL;
+}
+
+uint64_t drain_stop(struct drain *drain)
+{
+	if (!drain)
+		return 0;
+	uint64_t lost = 0;
+	eventfd_write(drain->stop_fd, 1);
+	vec_for_each (item, &drain->drainers) {
+		struct drainer *drainer = *item;
+		pthread_join(drainer->thread, NULL);
+		lost += drainer->reported_lost;
+		perf_record_deinit(&drainer->record);
+		for (size_t i = 0; i < drainer->cpu_count; i++)
+			bpf_assembly_deinit(&drainer->assemblies[i]);
+		g_free(drainer);
+	}
+	close(drain->stop_fd);
+	vec_deinit(&drain->drainers);
+	g_free(drain);
+	return lost;
+}
