@@ -67,7 +67,8 @@ int record_signals_wait_command(struct recording *recording, bool terminate)
 			to_pass_on = 0;
 		}
 		if (waited == 4 * GRACE_MS)
-			cli_note("Waiting for the command, process %d, to end.", status.command_pid);
+			cli_note("Waiting for the command, process %d, to end.",
+				 status.command_pid);
 		poll(NULL, 0, LOOK_MS);
 		if (waited <= 4 * GRACE_MS)
 			waited += LOOK_MS;

@@ -45,7 +45,8 @@ void recorder_continue(struct profile *profile, const struct profile *last)
 	for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
 		*strings[i] = profile_intern_string(profile, profile_string(last, *strings[i]));
 	info->start_time = info->end_time;
-	info->start_realtime = (uint64_t)g_get_real_time() * 1000 - (clock_now() - info->start_time);
+	info->start_realtime =
+		(uint64_t)g_get_real_time() * 1000 - (clock_now() - info->start_time);
 	info->lost = info->unsampled_time = 0;
 	vec_for_each (last_type, &last->events) {
 		struct event_type type = *last_type;
@@ -93,22 +94,25 @@ void recorder_account(struct recorder *recorder)
 		note_access(profile, "The limit on locked memory kept the ring buffers small.",
 			    ACCESS_LOCKED_MEMORY);
 	if (dispatch->tracking_lost)
-		profile_add_note(profile,
-				 "Some records of new processes and maps were lost, so some samples "
-				 "may lack names.",
-				 "Do not stop the recorder, and leave it some CPU time.");
+		profile_add_note(
+			profile,
+			"Some records of new processes and maps were lost, so some samples "
+			"may lack names.",
+			"Do not stop the recorder, and leave it some CPU time.");
 	if (dispatch->snapshot.refused)
 		note_access(profile, "The maps of some processes could not be read.",
 			    ACCESS_OTHER_USERS);
 	if (dispatch->weights.throttled)
-		profile_add_note(profile,
-				 "The kernel throttled sampling, and weights are scaled to make up for it.",
-				 "Record with a lower -F or a higher -c.");
+		profile_add_note(
+			profile,
+			"The kernel throttled sampling, and weights are scaled to make up for it.",
+			"Record with a lower -F or a higher -c.");
 	if (dispatch->weights.multiplexed)
-		profile_add_note(profile,
-				 "Events took turns on the processor's counters, and weights are scaled "
-				 "to make up for it.",
-				 "Record fewer hardware events at once.");
+		profile_add_note(
+			profile,
+			"Events took turns on the processor's counters, and weights are scaled "
+			"to make up for it.",
+			"Record fewer hardware events at once.");
 	if (recorder->waits && wait_reader_was_refused(recorder->waits))
 		profile_add_note(profile, "The stacks of blocked threads could not be read.",
 				 "Start the program under Kiln, or record as root.");

@@ -60,7 +60,8 @@ static bool is_double(struct dispatch *dispatch, const struct capture *capture)
 	if (!dispatch->sources)
 		return false;
 	const struct event *event = &capture->event;
-	struct id_map *sources = g_hash_table_lookup(dispatch->sources, GINT_TO_POINTER(event->tid));
+	struct id_map *sources =
+		g_hash_table_lookup(dispatch->sources, GINT_TO_POINTER(event->tid));
 	if (!sources) {
 		sources = g_new0(struct id_map, 1);
 		g_hash_table_insert(dispatch->sources, GINT_TO_POINTER(event->tid), sources);
@@ -82,7 +83,8 @@ static void describe_cgroup(struct dispatch *dispatch, struct event *sample)
 		g_free(path);
 		path = cgroup_path(id);
 	}
-	struct event event = {EVENT_CGROUP, -1, -1, CPU_UNKNOWN, sample->time, .cgroup = {id, path}};
+	struct event event = {EVENT_CGROUP, -1,		  -1,
+			      CPU_UNKNOWN,  sample->time, .cgroup = {id, path}};
 	if (path)
 		dispatch->sink->emit(dispatch->sink, &event);
 }

@@ -49,8 +49,8 @@ static void push(struct drainer *drainer, const struct capture *capture)
 static void take_tracking(struct drainer *drainer, struct bytes bytes)
 {
 	const struct drain_parts *parts = &drainer->drain->parts;
-	if (perf_record_decode(&drainer->record, &parts->events->plan->tracking_layout, -1, bytes) !=
-	    PERF_DECODED)
+	if (perf_record_decode(&drainer->record, &parts->events->plan->tracking_layout, -1,
+			       bytes) != PERF_DECODED)
 		return;
 	struct capture capture = {.event = drainer->record.event};
 	if (capture.event.kind == EVENT_LOST)
@@ -74,8 +74,8 @@ static void take_other(struct drainer *drainer, struct bytes bytes)
 		int32_t sampler = event_set_sampler(parts->events, record->id);
 		if (sampler < 0)
 			return;
-		capture.kind =
-			record->type == PERF_RECORD_THROTTLE ? CAPTURE_THROTTLE : CAPTURE_UNTHROTTLE;
+		capture.kind = record->type == PERF_RECORD_THROTTLE ? CAPTURE_THROTTLE
+								    : CAPTURE_UNTHROTTLE;
 		capture.event.kind = EVENT_SAMPLE;
 		capture.event.sample.event = plan->samplers.items[sampler].layout.event;
 	} else if (outcome != PERF_DECODED) {
@@ -94,7 +94,8 @@ static void take_bpf_output(struct drainer *drainer, struct bpf_assembly *assemb
 	struct event_set *events = drainer->drain->parts.events;
 	struct perf_record *record = &drainer->record;
 	struct capture capture = {0};
-	if (perf_record_decode(record, bpf_capture_layout(events->bpf), -1, bytes) != PERF_DECODED ||
+	if (perf_record_decode(record, bpf_capture_layout(events->bpf), -1, bytes) !=
+		    PERF_DECODED ||
 	    !bpf_assembly_add(assembly, record, &capture.source))
 		return;
 	int32_t index = event_set_sampler(events, capture.source);
@@ -139,7 +140,8 @@ static bool drain_rings(struct drainer *drainer, uint64_t now)
 	struct bytes bytes;
 	for (size_t i = 0; i < drainer->cpu_count; i++) {
 		struct ring *ring = &drainer->cpus[i].tracking;
-		for (ring_refresh(ring); (bytes = ring_next(ring, drainer->spare)).size; tracked = true)
+		for (ring_refresh(ring); (bytes = ring_next(ring, drainer->spare)).size;
+		     tracked = true)
 			take_tracking(drainer, bytes);
 	}
 	for (size_t i = 0; i < drainer->cpu_count; i++) {
@@ -155,7 +157,8 @@ static bool drain_rings(struct drainer *drainer, uint64_t now)
 		}
 	}
 	if (drainer->refused) {
-		struct event lost = {EVENT_LOST, -1, -1, CPU_UNKNOWN, now, .lost = drainer->refused};
+		struct event lost = {EVENT_LOST,  -1,  -1,
+				     CPU_UNKNOWN, now, .lost = drainer->refused};
 		push(drainer, &(struct capture){.event = lost});
 		drainer->refused = 0;
 	}
@@ -193,7 +196,8 @@ static void *run(void *context)
 	while (wait_for_records(drainer, clock_now(), MIN(tick, now + drain->interval))) {
 		now = clock_now();
 		if (drain_rings(drainer, now))
-			drainer->tracking_due = MAX(drainer->tracking_due, now) + drain->tracking_cost;
+			drainer->tracking_due =
+				MAX(drainer->tracking_due, now) + drain->tracking_cost;
 		queue_publish(drainer->producer, now - SETTLING_TIME, now >= tick);
 		if (now >= tick)
 			tick = now + TICK;
@@ -208,7 +212,8 @@ struct kiln_error *drain_start(const struct drain_parts *parts, struct drain **s
 	int stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (stop_fd < 0)
 		return error_errno(errno, "cannot make an eventfd");
-	/* The fewer samples are taken, the less a short process matters and the less may be spent. */
+	/* The fewer samples are taken, the less a short process matters and the less may be spent.
+	 */
 	uint64_t period = SECOND / MAX(parts->events->plan->frequency, 1);
 	struct drain *drain = g_new(struct drain, 1);
 	*drain = (struct drain){
@@ -223,7 +228,8 @@ struct kiln_error *drain_start(const struct drain_parts *parts, struct drain **s
 		drainer->cpus = parts->events->cpus.items + first;
 		drainer->cpu_count = MIN(parts->events->cpus.count - first, CPUS_PER_THREAD);
 		drainer->producer = queue_add_producer(parts->queue, true);
-		struct kiln_error *error = thread_start(&drainer->thread, "kiln-drain", run, drainer);
+		struct kiln_error *error =
+			thread_start(&drainer->thread, "kiln-drain", run, drainer);
 		if (error) {
 			g_free(drainer);
 			drain_stop(drain);

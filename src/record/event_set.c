@@ -77,11 +77,12 @@ static size_t descriptors_needed(const struct event_set *set, size_t more_target
 
 static struct kiln_error *descriptor_error(size_t needed)
 {
-	return error_new(KILN_ERROR_LIMIT,
-			 "too many open files: each thread needs a few for each CPU, about %zu here\n"
-			 "Raise the limit with `ulimit -n %zu`, or choose threads with -t or CPUs "
-			 "with -C.",
-			 needed, (size_t)2 << g_bit_storage(needed - 1));
+	return error_new(
+		KILN_ERROR_LIMIT,
+		"too many open files: each thread needs a few for each CPU, about %zu here\n"
+		"Raise the limit with `ulimit -n %zu`, or choose threads with -t or CPUs "
+		"with -C.",
+		needed, (size_t)2 << g_bit_storage(needed - 1));
 }
 
 struct kiln_error *event_set_map_rings(struct event_set *set, const struct cpu_list *online,
@@ -105,16 +106,17 @@ struct kiln_error *event_set_map_rings(struct event_set *set, const struct cpu_l
 	if (errnum == EMFILE)
 		return descriptor_error(descriptors_needed(set, 1));
 	if (errnum)
-		return permission_advise(error_errno(errnum, "cannot map the kernel's ring buffers"),
-					 ACCESS_LOCKED_MEMORY);
+		return permission_advise(
+			error_errno(errnum, "cannot map the kernel's ring buffers"),
+			ACCESS_LOCKED_MEMORY);
 	return NULL;
 }
 
 /* Takes over `fd`. Returns 0 or an errno. */
 static int adopt(struct event_set *set, int fd, int32_t sampler, struct cpu_rings *cpu)
 {
-	vec_push(&set->events,
-		 (struct open_event){fd, sampler, (int32_t)(cpu - set->cpus.items), set->target_count});
+	vec_push(&set->events, (struct open_event){fd, sampler, (int32_t)(cpu - set->cpus.items),
+						   set->target_count});
 	if (sampler == SAMPLER_TRACKING)
 		return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->tracking.fd) ? errno : 0;
 	uint64_t id;
@@ -126,7 +128,8 @@ static int adopt(struct event_set *set, int fd, int32_t sampler, struct cpu_ring
 	return ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, cpu->samples.fd) ? errno : 0;
 }
 
-static int open_on(const struct event_target *target, struct perf_event_attr attr, int cpu, int group)
+static int open_on(const struct event_target *target, struct perf_event_attr attr, int cpu,
+		   int group)
 {
 	attr.inherit = target->pid != -1;
 	attr.disabled = attr.enable_on_exec = target->from_exec && group < 0;

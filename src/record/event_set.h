@@ -49,11 +49,13 @@ struct event_set {
 void event_set_init(struct event_set *set, struct plan *plan, struct bpf_capture *bpf);
 
 /* `sampled` may be empty for all of `online`. */
-MUST_USE struct kiln_error *event_set_map_rings(struct event_set *set, const struct cpu_list *online,
+MUST_USE struct kiln_error *event_set_map_rings(struct event_set *set,
+						const struct cpu_list *online,
 						const struct cpu_list *sampled);
 
 /* A thread that has exited gives KILN_ERROR_NOT_FOUND. */
-MUST_USE struct kiln_error *event_set_open(struct event_set *set, const struct event_target *target);
+MUST_USE struct kiln_error *event_set_open(struct event_set *set,
+					   const struct event_target *target);
 
 /* For a CPU that is online again: events that belong to no thread did not survive. */
 MUST_USE struct kiln_error *event_set_revive(struct event_set *set, struct cpu_rings *cpu,

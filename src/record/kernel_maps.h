@@ -8,7 +8,7 @@
 /* Zero knows nothing yet. */
 struct kernel_maps {
 	struct kernel_layout layout;
-	uint64_t read_at; /* or 0 */
+	uint64_t read_at;	     /* or 0 */
 	struct id_map unknown_pages; /* that have already caused a reading */
 };
 

@@ -16,7 +16,8 @@ void mapped_files_destroy(struct mapped_files *files);
 /* For an EVENT_MAP, from any thread and without waiting. Returns a ticket. */
 uint64_t mapped_files_request(struct mapped_files *files, const struct event *event);
 
-/* For the EVENT_FORK of a process: once it has exited, its files are sought in its parent's root. */
+/* For the EVENT_FORK of a process: once it has exited, its files are sought in its parent's root.
+ */
 void mapped_files_note_fork(struct mapped_files *files, const struct event *event);
 
 /* Waits until the ticket's file is in the store, and gives `map` its build ID if it had none. */

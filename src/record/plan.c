@@ -82,8 +82,8 @@ static struct kiln_error *choose_events(struct plan *plan, const struct record_s
 bool sampler_is_clock(const struct sampler *sampler)
 {
 	const struct perf_event_attr *attr = &sampler->attr;
-	return attr->type == PERF_TYPE_SOFTWARE &&
-	       (attr->config == PERF_COUNT_SW_CPU_CLOCK || attr->config == PERF_COUNT_SW_TASK_CLOCK);
+	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
+						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
 }
 
 static void limit_frequency(struct perf_event_attr *attr, struct profile *profile)
@@ -104,7 +104,8 @@ static void choose_rate(struct sampler *sampler, const struct record_settings *s
 {
 	struct perf_event_attr *attr = &sampler->attr;
 	if (!attr->sample_period) {
-		bool by_period = settings->period || (!settings->frequency && sampler->spec->every_event);
+		bool by_period =
+			settings->period || (!settings->frequency && sampler->spec->every_event);
 		attr->freq = !by_period;
 		attr->sample_period = by_period ? MAX(settings->period, 1)
 						: settings->frequency ?: DEFAULT_FREQUENCY;
@@ -129,8 +130,9 @@ static struct kiln_error *add_sampler(struct plan *plan, const struct event_spec
 				      const struct record_settings *settings,
 				      struct profile *profile)
 {
-	struct sampler sampler = {
-		.spec = spec, .attr = spec->attr, .marks_waits = settings->wall && spec->type_index};
+	struct sampler sampler = {.spec = spec,
+				  .attr = spec->attr,
+				  .marks_waits = settings->wall && spec->type_index};
 	struct perf_event_attr *attr = &sampler.attr;
 	if (!plan->sees_kernel && !attr->exclude_kernel) {
 		if (spec->explicit_levels || spec->needs_kernel)
@@ -141,8 +143,8 @@ static struct kiln_error *add_sampler(struct plan *plan, const struct event_spec
 	attr->exclude_idle |= sampler_is_clock(&sampler);
 	attr->sample_type |= plan->sample_fields | PERF_SAMPLE_STACK_USER;
 	attr->sample_regs_user = REGISTER_MASK_NATIVE;
-	attr->sample_stack_user =
-		MIN(((settings->stack_size ?: KERNEL_STACK_COPY_LIMIT) + 7) & ~7U, KERNEL_STACK_COPY_LIMIT);
+	attr->sample_stack_user = MIN(((settings->stack_size ?: KERNEL_STACK_COPY_LIMIT) + 7) & ~7U,
+				      KERNEL_STACK_COPY_LIMIT);
 	attr->read_format = plan->tracking.read_format;
 	attr->sample_id_all = attr->use_clockid = true;
 	attr->clockid = RECORD_CLOCK;
@@ -164,15 +166,16 @@ static void add_event_type(const struct sampler *sampler, bool wall, struct prof
 	g_autoptr(GString) name = g_string_new(wall ? "wall-clock" : spec->name);
 	if (!wall && attr->exclude_kernel && !spec->attr.exclude_kernel)
 		g_string_append(name, ":u");
-	profile_add_event_type(
-		profile, (struct event_type){
-				 .name = profile_intern_string(profile, name->str),
-				 .unit = profile_intern_string(profile, spec->unit),
-				 .flags = spec->flags | (attr->exclude_kernel ? EVENT_USER_ONLY : 0) |
-					  (wall ? EVENT_WALL : 0),
-				 .frequency = attr->freq ? attr->sample_freq : 0,
-				 .period = attr->freq ? 0 : attr->sample_period,
-			 });
+	profile_add_event_type(profile,
+			       (struct event_type){
+				       .name = profile_intern_string(profile, name->str),
+				       .unit = profile_intern_string(profile, spec->unit),
+				       .flags = spec->flags |
+						(attr->exclude_kernel ? EVENT_USER_ONLY : 0) |
+						(wall ? EVENT_WALL : 0),
+				       .frequency = attr->freq ? attr->sample_freq : 0,
+				       .period = attr->freq ? 0 : attr->sample_period,
+			       });
 }
 
 struct kiln_error *plan_make(struct plan *plan, const struct record_settings *settings,
@@ -196,7 +199,8 @@ bool sampler_can_use_bpf(const struct sampler *sampler)
 {
 	/* Tracepoints and probes take other types of program. Probes have a type from sysfs. */
 	uint32_t type = sampler->attr.type;
-	return type != PERF_TYPE_TRACEPOINT && (type < PERF_TYPE_MAX || !sampler->spec->every_event);
+	return type != PERF_TYPE_TRACEPOINT &&
+	       (type < PERF_TYPE_MAX || !sampler->spec->every_event);
 }
 
 bool sampler_needs_counter(const struct sampler *sampler)
@@ -213,7 +217,8 @@ void plan_use_bpf(struct plan *plan)
 			continue;
 		struct perf_event_attr *attr = &sampler->attr;
 		sampler->uses_bpf = true;
-		attr->sample_type &= ID_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD;
+		attr->sample_type &=
+			ID_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD;
 		attr->sample_regs_user = attr->sample_stack_user = 0;
 		sampler->layout = perf_layout_of(attr, sampler->layout.event, false);
 	}

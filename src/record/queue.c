@@ -194,7 +194,8 @@ static void keep_sample(struct block *block, struct sample_event *sample)
 		keep(block, sample->kernel.items, sample->kernel.count * sizeof(uint64_t));
 	sample->user.items = keep(block, sample->user.items, sample->user.count * sizeof(uint64_t));
 	sample->registers.values = keep(block, sample->registers.values, register_bytes(sample));
-	struct stack_copy *copies = keep(block, sample->copies, sample->copy_count * sizeof *copies);
+	struct stack_copy *copies =
+		keep(block, sample->copies, sample->copy_count * sizeof *copies);
 	for (size_t i = 0; i < sample->copy_count; i++)
 		copies[i].bytes.data = keep(block, copies[i].bytes.data, copies[i].bytes.size);
 	sample->copies = copies;

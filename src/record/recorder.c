@@ -79,8 +79,9 @@ static struct kiln_error *start_threads(struct recorder *recorder,
 		      &(struct epoll_event){EPOLLIN, .data.u32 = 1}))
 		return error_errno(errno, "cannot set up the recorder");
 	targets_watch(&recorder->targets, recorder->epoll_fd);
-	recorder->queue = queue_create(
-		QUEUE_MEMORY + QUEUE_MEMORY_PER_CPU * recorder->online.cpus.count, recorder->wake_fd);
+	recorder->queue =
+		queue_create(QUEUE_MEMORY + QUEUE_MEMORY_PER_CPU * recorder->online.cpus.count,
+			     recorder->wake_fd);
 	TRY(mapped_files_create(store, &recorder->files));
 	if (settings->wall)
 		TRY(wait_reader_create(recorder->queue, settings->stack_size, &recorder->waits));
@@ -115,8 +116,8 @@ static void take_snapshot(struct recorder *recorder)
 		dispatch_describe(dispatch, thread->pid, start);
 		if (!recorder->wall)
 			continue;
-		struct event blocked = {EVENT_SWITCH, thread->pid, thread->tid, CPU_UNKNOWN,
-					start,	      .context_switch.out = true};
+		struct event blocked = {EVENT_SWITCH, thread->pid, thread->tid,
+					CPU_UNKNOWN,  start,	   .context_switch.out = true};
 		dispatch->sink->emit(dispatch->sink, &blocked);
 		wait_reader_note(recorder->waits, &blocked);
 	}
@@ -142,9 +143,9 @@ static struct kiln_error *start(struct recorder *recorder, const struct record_s
 	return command->pid ? command_release(command, settings->command[0]) : NULL;
 }
 
-struct kiln_error *recorder_start(const struct record_settings *settings, struct binary_store *store,
-				  struct profile *profile, struct event_sink *sink,
-				  struct recorder **started)
+struct kiln_error *recorder_start(const struct record_settings *settings,
+				  struct binary_store *store, struct profile *profile,
+				  struct event_sink *sink, struct recorder **started)
 {
 	struct recorder *recorder = g_new(struct recorder, 1);
 	*recorder = (struct recorder){.profile = profile, .wake_fd = -1, .epoll_fd = -1};
@@ -194,8 +195,9 @@ static void follow_cpus(struct recorder *recorder)
 		if (cpu_list_contains(&recorder->online, *cpu) ||
 		    !(error = welcome_cpu(recorder, *cpu)))
 			continue;
-		g_autofree char *message = g_strdup_printf(
-			"CPU %d came online and was not sampled: %s.", *cpu, kiln_error_message(error));
+		g_autofree char *message =
+			g_strdup_printf("CPU %d came online and was not sampled: %s.", *cpu,
+					kiln_error_message(error));
 		profile_add_note(recorder->profile, message, "Record again.");
 		kiln_error_free(error);
 	}
@@ -205,7 +207,8 @@ static void follow_cpus(struct recorder *recorder)
 
 static void deliver(struct recorder *recorder, uint64_t limit)
 {
-	uint64_t reached = queue_deliver(recorder->queue, limit, dispatch_capture, &recorder->dispatch);
+	uint64_t reached =
+		queue_deliver(recorder->queue, limit, dispatch_capture, &recorder->dispatch);
 	recorder->profile->info.end_time = MAX(recorder->profile->info.end_time, reached);
 }
 

@@ -19,7 +19,8 @@ static void emit_names(struct snapshot *snapshot, pid_t pid)
 	kiln_error_free(process_threads(pid, &threads));
 	vec_for_each (tid, &threads.pids) {
 		char name[THREAD_NAME_SIZE];
-		struct event event = {EVENT_NAME, pid, *tid, CPU_UNKNOWN, snapshot->time, .name = name};
+		struct event event = {EVENT_NAME,     pid,	   *tid, CPU_UNKNOWN,
+				      snapshot->time, .name = name};
 		if (thread_name(pid, *tid, name))
 			snapshot->sink->emit(snapshot->sink, &event);
 	}

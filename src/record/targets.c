@@ -22,7 +22,8 @@ static struct kiln_error *add_named(struct targets *targets, struct id_list ids,
 					 threads ? "thread" : "process", ids.items[i]);
 		}
 		TRY(error);
-		vec_push(&targets->named, (struct target_task){status.pid, threads ? ids.items[i] : 0});
+		vec_push(&targets->named,
+			 (struct target_task){status.pid, threads ? ids.items[i] : 0});
 	}
 	return NULL;
 }
@@ -33,7 +34,8 @@ struct kiln_error *targets_find(struct targets *targets, const struct record_set
 	bool has_command = settings->command && *settings->command;
 	if (named && (settings->all_cpus || settings->cgroup))
 		return error_new(KILN_ERROR_USAGE, "-p and -t do not go with -a or --cgroup");
-	targets->machine_wide = !named && (settings->all_cpus || settings->cpus || settings->cgroup);
+	targets->machine_wide =
+		!named && (settings->all_cpus || settings->cpus || settings->cgroup);
 	if (!named && !has_command && !targets->machine_wide)
 		return error_new(KILN_ERROR_USAGE,
 				 "nothing to profile: give a command, -p PID, --cgroup PATH or -a");
@@ -57,8 +59,8 @@ static void add_new_threads(struct targets *targets, struct target_task task, st
 	pid_list_deinit(&list);
 }
 
-static struct kiln_error *attach_from(struct targets *targets, struct event_set *events, size_t first,
-				      size_t *attached)
+static struct kiln_error *attach_from(struct targets *targets, struct event_set *events,
+				      size_t first, size_t *attached)
 {
 	for (size_t i = first; i < targets->threads.count; i++) {
 		struct event_target target = {targets->threads.items[i].tid, -1,
@@ -207,7 +209,9 @@ static uint64_t kernel_time_of(struct target_task task)
 {
 	/* Positions in /proc/PID/stat, counted from the state that follows the name. */
 	enum { STIME = 12, CSTIME = 14 };
-	g_autofree char *text = task.tid ? text_file_read("/proc/%d/task/%d/stat", task.pid, task.tid) : text_file_read("/proc/%d/stat", task.pid);
+	g_autofree char *text =
+		task.tid ? text_file_read("/proc/%d/task/%d/stat", task.pid, task.tid)
+			 : text_file_read("/proc/%d/stat", task.pid);
 	const char *rest = text ? strrchr(text, ')') : NULL;
 	g_auto(GStrv) fields = g_strsplit(rest && rest[1] ? rest + 2 : "", " ", -1);
 	if (g_strv_length(fields) <= CSTIME)
@@ -220,8 +224,9 @@ static uint64_t kernel_time_of(struct target_task task)
 uint64_t targets_kernel_time(const struct targets *targets)
 {
 	if (!targets->named.count)
-		return targets->machine_wide ? 0
-					     : kernel_time_of((struct target_task){targets->command.pid});
+		return targets->machine_wide
+			       ? 0
+			       : kernel_time_of((struct target_task){targets->command.pid});
 	uint64_t time = 0;
 	vec_for_each (task, &targets->named)
 		time += kernel_time_of(*task);

@@ -8,7 +8,7 @@ struct throttled_counter {
 	uint32_t key;
 	uint64_t throttled_at; /* or 0 */
 	uint64_t last_time;
-	uint64_t missed; /* nanoseconds that the next sample makes up for */
+	uint64_t missed;	 /* nanoseconds that the next sample makes up for */
 	double weight, interval; /* moving averages, whose ratio is the event's rate */
 };
 

@@ -37,7 +37,8 @@ static void count_samples(struct recording *recording, size_t first)
 	recording->samples += profile->samples.count - first;
 }
 
-static struct kiln_error *start(struct recording *recording, const struct recording_options *options)
+static struct kiln_error *start(struct recording *recording,
+				const struct recording_options *options)
 {
 	if (options->output)
 		TRY(kiln_writer_create(options->output, &recording->writer));
@@ -45,7 +46,8 @@ static struct kiln_error *start(struct recording *recording, const struct record
 	TRY(recorder_start(&options->settings, recording->store, recording->profile,
 			   builder_sink(recording->builder), &recording->recorder));
 	recording->start_time = recording->profile->info.start_time;
-	struct kiln_error *error = recording->writer ? kiln_writer_publish(recording->writer) : NULL;
+	struct kiln_error *error =
+		recording->writer ? kiln_writer_publish(recording->writer) : NULL;
 	if (error)
 		recording_wait_command(recording, SIGTERM);
 	return error;

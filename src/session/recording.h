@@ -23,7 +23,7 @@ struct recording_options {
 	 */
 	const char *output;
 	struct binary_store *store; /* borrowed until recording_destroy */
-	};
+};
 
 struct recording_status {
 	uint64_t samples, truncated, lost; /* since the start */

@@ -121,7 +121,8 @@ static void print_summary(struct recording *recording, const char *output)
 		cli_note("%s%s%s", profile_string(profile, note->message), note->remedy ? " " : "",
 			 profile_string(profile, note->remedy));
 	if (!status.samples) {
-		cli_note("The target caused too few events to be sampled. If it mostly waits, try --wall.");
+		cli_note("The target caused too few events to be sampled. If it mostly waits, try "
+			 "--wall.");
 		return;
 	}
 	bool is_plain = !output[strspn(output, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "./_-")];

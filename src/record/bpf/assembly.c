@@ -44,7 +44,8 @@ bool bpf_assembly_add(struct bpf_assembly *assembly, struct perf_record *record,
 	}
 	assembly->pieces++;
 	if (bytes.size) {
-		vec_push(&assembly->copies, (struct stack_copy){header.address, {NULL, bytes.size}});
+		vec_push(&assembly->copies,
+			 (struct stack_copy){header.address, {NULL, bytes.size}});
 		vec_reserve(&assembly->bytes, bytes.size);
 		memcpy(assembly->bytes.items + assembly->bytes.count, bytes.data, bytes.size);
 		assembly->bytes.count += bytes.size;

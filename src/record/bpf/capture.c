@@ -68,7 +68,8 @@ static struct kiln_error *load(struct bpf_capture *capture, uint32_t cpu_count)
 	struct libbpf lib;
 	TRY(dynlib_load("libbpf.so.1", names, &lib));
 	libbpf_print_fn_t printer = lib.libbpf_set_print(NULL);
-	struct bpf_object *object = lib.bpf_object__open_mem(stack_copy_bpf, sizeof stack_copy_bpf, NULL);
+	struct bpf_object *object =
+		lib.bpf_object__open_mem(stack_copy_bpf, sizeof stack_copy_bpf, NULL);
 	int status = object ? load_object(capture, &lib, object, cpu_count) : -errno;
 	lib.bpf_object__close(object);
 	lib.libbpf_set_print(printer);

@@ -181,7 +181,8 @@ struct frame_search {
 /* A ucontext is 16-byte aligned, and from its third word on describes the alternate stack. */
 static long find_signal_frame(__u32 round, struct frame_search *search)
 {
-	__u64 context = ((search->base + search->size) & ~15ULL) - 16ULL * round - CONTEXT_SP / 16 * 16;
+	__u64 context =
+		((search->base + search->size) & ~15ULL) - 16ULL * round - CONTEXT_SP / 16 * 16;
 	__u64 words[5], sp;
 	if (context < search->base)
 		return 1;
