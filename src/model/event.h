@@ -70,10 +70,10 @@ struct sample_event {
 struct map_event {
 	uint64_t start, size, file_offset;
 	const char *path;
-	struct build_id build_id; /* the binary store finds the file by this */
-	uint64_t device, inode;	  /* or 0 */
-	uint32_t protection;	  /* PROT_READ, PROT_WRITE, PROT_EXEC */
-	bool generated;		  /* kernel code that is in no file, such as a BPF program */
+	struct build_id build_id;		  /* the binary store finds the file by this */
+	uint64_t device, inode, inode_generation; /* or 0 */
+	uint32_t protection;			  /* PROT_READ, PROT_WRITE, PROT_EXEC */
+	bool generated;	 /* kernel code that is in no file, such as a BPF program */
 	bool trust_path; /* there is no build ID, but this machine's file at `path` is the one */
 };
 

@@ -196,6 +196,7 @@ uint64_t mapped_files_request(struct mapped_files *files, const struct event *ev
 			.path = memcpy(request->path, map->path, path_size),
 			.device = map->device,
 			.inode = map->inode,
+			.inode_generation = map->inode_generation,
 			.build_id = map->build_id,
 		};
 		g_queue_push_tail(&files->requests, request);
