@@ -28,6 +28,7 @@ struct permissions permissions_read(void)
 		.cap_sys_ptrace = held >> CAP_SYS_PTRACE & 1,
 		.cap_syslog = held >> CAP_SYSLOG & 1,
 		.cap_bpf = held >> CAP_BPF & 1,
+		.cap_ipc_lock = held >> CAP_IPC_LOCK & 1,
 		.seccomp = *text_field(status, "Seccomp") == '2',
 		.user_namespace = user_namespace,
 		.lockdown = lockdown && strstr(lockdown, "[confidentiality]"),

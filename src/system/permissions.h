@@ -23,7 +23,7 @@ enum access {
 struct permissions {
 	bool has_perf_events;
 	int paranoid, kptr_restrict;
-	bool root, cap_perfmon, cap_sys_admin, cap_sys_ptrace, cap_syslog, cap_bpf;
+	bool root, cap_perfmon, cap_sys_admin, cap_sys_ptrace, cap_syslog, cap_bpf, cap_ipc_lock;
 	bool seccomp;	     /* a filter is in force, as in most containers */
 	bool user_namespace; /* not the first one, so capabilities do not count for perf events */
 	bool lockdown;	     /* the kernel is locked down for confidentiality */

@@ -6,6 +6,7 @@
 
 #include "base/cleanup.h"
 #include "base/output.h"
+#include "binary/symbols.h"
 #include "record/events/pmu.h"
 #include "record/events/tracepoints.h"
 #include "system/permissions.h"
@@ -170,6 +171,15 @@ static bool file_offset_of(const struct binary *binary, uint64_t address, uint64
 	return false;
 }
 
+/* A function's split-off parts and its PLT stub would count one call twice. */
+static bool is_entry(const struct symbol *symbol, const char *asked)
+{
+	return symbol->kind == SYMBOL_CODE &&
+	       (strcmp(symbol->name, asked) == 0 ||
+		!(strstr(symbol->name, ".cold") || strstr(symbol->name, ".part.") ||
+		  g_str_has_suffix(symbol->name, "@plt")));
+}
+
 /* [FILE:]FUNCTION, where a function's name may hold "::". */
 static struct kiln_error *parse_uprobe(const char *kind, char *text,
 				       const struct event_lookup *lookup, struct event_list *list,
@@ -183,11 +193,26 @@ static struct kiln_error *parse_uprobe(const char *kind, char *text,
 	/* By descriptor, since the kernel's command has no way to quote a path. */
 	AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+	struct symbol_list found = {0};
 	uint64_t address, offset;
-	if (event_parse_number(text, &address) && file_offset_of(binary, address, &offset)) {
+	if (event_parse_number(text, &address))
+		vec_push(&found.symbols, (struct symbol){.address = address, .name = text});
+	else
+		symbols_find_name(binary, text, &found);
+	bool indirect = false;
+	vec_for_each (symbol, &found.symbols) {
+		indirect |= symbol->is_indirect;
+		if (!is_entry(symbol, text) || !file_offset_of(binary, symbol->address, &offset))
+			continue;
 		g_autofree char *place = g_strdup_printf("/proc/self/fd/%d:0x%" PRIx64, fd, offset);
 		g_strv_builder_add(builder, place);
 	}
+	vec_deinit(&found.symbols);
+	if (indirect)
+		return error_new(KILN_ERROR_UNSUPPORTED,
+				 "'%s' only picks an implementation when %s is loaded; probe the "
+				 "one that `kiln report` names",
+				 text, path);
 	g_auto(GStrv) places = g_strv_builder_end(builder);
 	if (!*places)
 		return error_new(

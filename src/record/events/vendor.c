@@ -6,6 +6,7 @@
 #if HAVE_LIBPFM
 
 #include <perfmon/pfmlib.h>
+#include <stdbool.h>
 
 #define PFM_FUNCTIONS(X) \
 	X(pfm_initialize) \
@@ -53,7 +54,7 @@ struct kiln_error *vendor_event_find(const char *name, struct perf_event_attr *a
 
 /* An event with unit masks is listed once for each. */
 static void visit_event(const struct pfm *pfm, int index,
-			void (*visit)(void *context, const char *name, const char *description),
+			event_visitor *visit,
 			void *context)
 {
 	pfm_event_info_t event = {.size = sizeof event};
@@ -74,12 +75,12 @@ static void visit_event(const struct pfm *pfm, int index,
 		visit(context, event.name, event.desc);
 }
 
-void vendor_event_for_each(void (*visit)(void *context, const char *name, const char *description),
+struct kiln_error *vendor_event_for_each(event_visitor *visit,
 			   void *context)
 {
 	struct pfm pfm;
-	struct kiln_error *error = load(&pfm);
-	for (pfm_pmu_t id = 0; !error && id < PFM_PMU_MAX; id++) {
+	TRY(load(&pfm));
+	for (pfm_pmu_t id = 0; id < PFM_PMU_MAX; id++) {
 		pfm_pmu_info_t pmu = {.size = sizeof pmu};
 		if (pfm.pfm_get_pmu_info(id, &pmu) != PFM_SUCCESS || !pmu.is_present ||
 		    pmu.type != PFM_PMU_TYPE_CORE)
@@ -88,7 +89,7 @@ void vendor_event_for_each(void (*visit)(void *context, const char *name, const 
 		     index = pfm.pfm_get_event_next(index))
 			visit_event(&pfm, index, visit, context);
 	}
-	kiln_error_free(error);
+	return NULL;
 }
 
 #else
@@ -96,13 +97,14 @@ void vendor_event_for_each(void (*visit)(void *context, const char *name, const 
 struct kiln_error *vendor_event_find(const char *name G_GNUC_UNUSED,
 				     struct perf_event_attr *attr G_GNUC_UNUSED)
 {
-	return error_new(KILN_ERROR_UNSUPPORTED,
-			 "this build has no libpfm4, which knows the processor's own event names");
+	return vendor_event_for_each(NULL, NULL);
 }
 
-void vendor_event_for_each(G_GNUC_UNUSED void (*visit)(void *, const char *, const char *),
-			   void *context G_GNUC_UNUSED)
+struct kiln_error *vendor_event_for_each(event_visitor *visit G_GNUC_UNUSED,
+					 void *context G_GNUC_UNUSED)
 {
+	return error_new(KILN_ERROR_UNSUPPORTED,
+			 "this build has no libpfm4, which knows the processor's own event names");
 }
 
 #endif
