@@ -58,7 +58,8 @@ TEST(generic_names_give_the_kernels_numbers)
 
 TEST(modifiers_terms_and_groups)
 {
-	PARSE(list, "cycles:upp, {cpu-clock/period=500,name=tick/,faults:k}:Su,r1:P", "/nonexistent");
+	PARSE(list, "cycles:upp, {cpu-clock/period=500,name=tick/,faults:k}:Su,r1:P",
+	      "/nonexistent");
 	const struct event_spec *spec = list.specs.items;
 	assert_int_equal(list.type_count, 4);
 	assert_string_equal(spec[0].name, "cycles:upp");
@@ -147,18 +148,20 @@ TEST(bad_events_say_what_is_wrong)
 /* Whatever is accepted has sound leaders and types. */
 TEST(random_event_lists_are_parsed_or_refused)
 {
-	static const char *const pieces[] = {"cycles", "cs", ",",   ",",	"{",	 "}",	 ":u",
-					     "/",      "=",  "r1f", "cpu_core", "event", "mem:8", " "};
+	static const char *const pieces[] = {"cycles",	 "cs",	  ",",	   ",", "{",
+					     "}",	 ":u",	  "/",	   "=", "r1f",
+					     "cpu_core", "event", "mem:8", " "};
 	CLEANUP(scratch_remove) char *folder = hybrid_machine();
 	g_autoptr(GRand) random = g_rand_new_with_seed(3);
 	int accepted = 0;
 	for (int round = 0; round < 1500; round++) {
 		g_autoptr(GString) text = g_string_new(NULL);
 		for (int left = g_rand_int_range(random, 1, 7); left; left--)
-			g_string_append(text, pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);
+			g_string_append(text,
+					pieces[g_rand_int_range(random, 0, G_N_ELEMENTS(pieces))]);
 		CLEANUP(event_list_deinit) struct event_list list = {0};
-		struct kiln_error *error =
-			event_list_parse(&list, text->str, &(struct event_lookup){.pmu_folder = folder});
+		struct kiln_error *error = event_list_parse(
+			&list, text->str, &(struct event_lookup){.pmu_folder = folder});
 		accepted += !error;
 		for (size_t i = 0; !error && i < list.specs.count; i++) {
 			const struct event_spec *spec = &list.specs.items[i];

@@ -51,7 +51,8 @@ TEST(a_replaced_file_is_told_apart_by_its_inode)
 	AUTO_CLOSE int held = open(path, O_RDONLY);
 	struct stat status;
 	assert_int_equal(fstat(held, &status), 0);
-	struct mapped_file file = {INT_MAX, .path = path, .device = status.st_dev, .inode = status.st_ino};
+	struct mapped_file file = {INT_MAX, .path = path, .device = status.st_dev,
+				   .inode = status.st_ino};
 	assert_holds(mapped_file_open(&file, NULL), "old");
 
 	unlink(path);

@@ -51,13 +51,14 @@ TEST(cpu_lists_are_ordered_and_checked)
 TEST(maps_keep_odd_paths_and_drop_repeats)
 {
 	CLEANUP(process_maps_deinit) struct process_maps maps = {0};
-	process_maps_parse(text_bytes("1000-2000 r-xp 0000a000 fd:101 77    /a b\\012c\\040 (deleted)\n"
-				      "nonsense\n"
-				      "3000-4000 rw-s 00000000 00:00 0 \n"
-				      "3000-5000 rw-s 00000000 00:00 0\n"
-				      "7000-6000 r--p 00000000 00:00 0 \n"
-				      "8000-9000 r-"),
-			   &maps);
+	process_maps_parse(
+		text_bytes("1000-2000 r-xp 0000a000 fd:101 77    /a b\\012c\\040 (deleted)\n"
+			   "nonsense\n"
+			   "3000-4000 rw-s 00000000 00:00 0 \n"
+			   "3000-5000 rw-s 00000000 00:00 0\n"
+			   "7000-6000 r--p 00000000 00:00 0 \n"
+			   "8000-9000 r-"),
+		&maps);
 	assert_int_equal(maps.maps.count, 2);
 	const struct process_map *map = maps.maps.items;
 	assert_string_equal(map->path, "/a b\nc\\040 (deleted)");
@@ -118,7 +119,8 @@ TEST(kallsyms_orders_modules_and_prefers_functions)
 	assert_string_equal(kallsyms_find(&table, 0xffff800001000040)->module, "[mod]");
 	assert_string_equal(kallsyms_find(&table, 0xffff800008000000)->name, "first");
 	assert_string_equal(kallsyms_find(&table, 0xffff800008000104)->name, "memcpy");
-	assert_int_equal(kallsyms_find_name(&table, "weak_copy", NULL)->address, 0xffff800008000100);
+	assert_int_equal(kallsyms_find_name(&table, "weak_copy", NULL)->address,
+			 0xffff800008000100);
 }
 
 TEST(kallsyms_matches_a_linear_search)
@@ -162,8 +164,10 @@ TEST(build_id_follows_other_notes)
 	memcpy(&notes[9], "GNU", 4);
 	char text[BUILD_ID_TEXT_SIZE];
 	for (size_t size = 0; size <= sizeof notes; size++) {
-		struct build_id id = build_id_from_notes((struct bytes){(uint8_t *)notes, size}, 4, false);
-		assert_string_equal(build_id_to_text(&id, text), size == sizeof notes ? "abababab" : "");
+		struct build_id id =
+			build_id_from_notes((struct bytes){(uint8_t *)notes, size}, 4, false);
+		assert_string_equal(build_id_to_text(&id, text),
+				    size == sizeof notes ? "abababab" : "");
 	}
 }
 
@@ -180,7 +184,9 @@ TEST(advice_names_the_setting_that_refuses)
 		{{true, 2, .seccomp = true}, ACCESS_OWN_PROCESSES, "--cap-add"},
 		{{true, 2, .cap_sys_admin = true, .lockdown = true}, ACCESS_KERNEL, "lockdown="},
 		{{false}, ACCESS_OWN_PROCESSES, "CONFIG_PERF_EVENTS"},
-		{{true, 2, 1}, ACCESS_KERNEL_SYMBOLS, "kptr_restrict=0 kernel.perf_event_paranoid=1"},
+		{{true, 2, 1},
+		 ACCESS_KERNEL_SYMBOLS,
+		 "kptr_restrict=0 kernel.perf_event_paranoid=1"},
 		{{true, 2, 2, .cap_syslog = true}, ACCESS_KERNEL_SYMBOLS, "kptr_restrict=1"},
 		{{true, 2}, ACCESS_OTHER_USERS, "sudo kiln"},
 		{{true, 2, .root = true}, ACCESS_OTHER_USERS, "--cap-add SYS_PTRACE"},

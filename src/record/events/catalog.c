@@ -84,7 +84,8 @@ static struct kiln_error *visit_tracepoints(event_visitor *visit, void *context)
 	return NULL;
 }
 
-struct kiln_error *event_catalog_visit(enum event_family family, event_visitor *visit, void *context)
+struct kiln_error *event_catalog_visit(enum event_family family, event_visitor *visit,
+				       void *context)
 {
 	CLEANUP(pmu_list_deinit) struct pmu_list pmus = pmu_list_read(NULL);
 	if (!pmus.core_count &&

@@ -53,9 +53,7 @@ struct kiln_error *vendor_event_find(const char *name, struct perf_event_attr *a
 }
 
 /* An event with unit masks is listed once for each. */
-static void visit_event(const struct pfm *pfm, int index,
-			event_visitor *visit,
-			void *context)
+static void visit_event(const struct pfm *pfm, int index, event_visitor *visit, void *context)
 {
 	pfm_event_info_t event = {.size = sizeof event};
 	if (pfm->pfm_get_event_info(index, PFM_OS_PERF_EVENT, &event) != PFM_SUCCESS)
@@ -75,8 +73,7 @@ static void visit_event(const struct pfm *pfm, int index,
 		visit(context, event.name, event.desc);
 }
 
-struct kiln_error *vendor_event_for_each(event_visitor *visit,
-			   void *context)
+struct kiln_error *vendor_event_for_each(event_visitor *visit, void *context)
 {
 	struct pfm pfm;
 	TRY(load(&pfm));
