@@ -113,7 +113,7 @@ static const struct rule *read_rule(struct rules *rules, const struct code_regio
 		return rules_intern(rules, RULE_UNSTUDIED, NULL);
 	if (binary_header(region->binary)->machine != rules->code.layout->machine)
 		return rules_intern(rules, RULE_NONE, NULL);
-	const struct rule *rule = NULL;
+	const struct rule *rule = go_rule(rules, region->binary, address - region->bias);
 	if (rule)
 		return rule;
 	struct cfi_row row;

@@ -20,7 +20,8 @@ struct fixture {
 
 static struct fixture start(bool live)
 {
-	struct fixture f = {profile_create(), binary_store_create(NULL), .text = g_string_new(NULL)};
+	struct fixture f = {profile_create(), binary_store_create(NULL),
+			    .text = g_string_new(NULL)};
 	f.builder = builder_create(f.profile, f.store, live);
 	return f;
 }
@@ -41,7 +42,8 @@ static void emit(struct fixture *f, struct event event)
 
 static void map(struct fixture *f, int32_t pid, uint64_t start, uint64_t size, const char *path)
 {
-	emit(f, (struct event){EVENT_MAP, pid, pid, .map = {start, size, .path = path, .protection = PROT_EXEC}});
+	emit(f, (struct event){EVENT_MAP, pid, pid,
+			       .map = {start, size, .path = path, .protection = PROT_EXEC}});
 }
 
 static void fork_task(struct fixture *f, int32_t parent, int32_t pid, int32_t tid)
@@ -53,16 +55,19 @@ static void fork_task(struct fixture *f, int32_t parent, int32_t pid, int32_t ti
 static const char *describe(struct fixture *f, size_t index)
 {
 	const struct profile *p = f->profile;
-	g_string_assign(f->text, profile_string(p, p->threads.items[p->samples.thread[index]].name));
+	g_string_assign(f->text,
+			profile_string(p, p->threads.items[p->samples.thread[index]].name));
 	for (uint32_t id = p->samples.stack[index]; id; id = p->stacks.items[id].parent) {
 		const struct location *location = &p->locations.items[p->stacks.items[id].location];
 		g_string_append_printf(f->text, " %s+%" G_GINT64_MODIFIER "x",
-				       profile_string(p, p->modules.items[location->module].name), location->offset);
+				       profile_string(p, p->modules.items[location->module].name),
+				       location->offset);
 	}
 	return f->text->str;
 }
 
-static const char *sample_both(struct fixture *f, int32_t pid, int32_t tid, struct address_list kernel, struct address_list user)
+static const char *sample_both(struct fixture *f, int32_t pid, int32_t tid,
+			       struct address_list kernel, struct address_list user)
 {
 	emit(f, (struct event){EVENT_SAMPLE, pid, tid, .sample = {.kernel = kernel, .user = user}});
 	return describe(f, f->profile->samples.count - 1);
@@ -79,10 +84,12 @@ TEST(builder_follows_fork_exec_and_the_reuse_of_addresses_and_pids)
 	emit(&f, (struct event){EVENT_EXEC, 10, 10, .name = "one"});
 	assert_string_equal(sample(&f, 10, 10, CHAIN(0x1010)), "one [unknown]+1010");
 	map(&f, 10, 0x1000, 0x3000, "/a");
-	assert_string_equal(sample(&f, 10, 10, CHAIN(0x1010, 0x2021, 0x3001)), "one a+10 a+1020 a+2000");
+	assert_string_equal(sample(&f, 10, 10, CHAIN(0x1010, 0x2021, 0x3001)),
+			    "one a+10 a+1020 a+2000");
 	fork_task(&f, 10, 11, 11);
 	map(&f, 10, 0x2000, 0x1000, "/b");
-	assert_string_equal(sample(&f, 10, 10, CHAIN(0x1010, 0x2021, 0x3001)), "one a+10 b+20 a+2000");
+	assert_string_equal(sample(&f, 10, 10, CHAIN(0x1010, 0x2021, 0x3001)),
+			    "one a+10 b+20 a+2000");
 	assert_string_equal(sample(&f, 11, 11, CHAIN(0x2020)), "one a+1020");
 	struct address_space child = address_space_of(f.profile, 2, UINT64_MAX);
 	assert_int_equal(address_space_find(&child, 0x2020)->end, 0x4000);
@@ -125,15 +132,19 @@ TEST(builder_stores_no_kernel_address)
 {
 	struct fixture f = start(true);
 	struct address_list kernel = CHAIN(KERNEL_TEXT + 0x10, KERNEL_TEXT + 0x2000021), none = {0};
-	const char *hidden = ":1 [kernel.kallsyms]+ffffffffffffffff [kernel.kallsyms]+ffffffffffffffff";
+	const char *hidden =
+		":1 [kernel.kallsyms]+ffffffffffffffff [kernel.kallsyms]+ffffffffffffffff";
 	assert_string_equal(sample_both(&f, 1, 1, kernel, none), hidden);
 	map(&f, PID_KERNEL, 0, UINT64_MAX, "[kernel.kallsyms]_text");
 	assert_string_equal(sample_both(&f, 1, 1, kernel, none), hidden);
 	map(&f, PID_KERNEL, KERNEL_TEXT, 0x1000000, "[kernel.kallsyms]");
 	map(&f, PID_KERNEL, KERNEL_TEXT + 0x2000000, 0x1000, "/lib/modules/snd-hda.ko.xz");
-	assert_string_equal(sample_both(&f, 1, 1, kernel, none), ":1 [kernel.kallsyms]+10 [snd_hda]+20");
+	assert_string_equal(sample_both(&f, 1, 1, kernel, none),
+			    ":1 [kernel.kallsyms]+10 [snd_hda]+20");
 	assert_string_equal(sample(&f, 1, 1, kernel), ":1 [unknown]+0 [unknown]+0");
-	emit(&f, (struct event){EVENT_SAMPLE, 1, 1, .sample = {.flags = SAMPLE_HAS_DATA, .data_address = 0xffff888012345678}});
+	emit(&f, (struct event){
+			 EVENT_SAMPLE, 1, 1,
+			 .sample = {.flags = SAMPLE_HAS_DATA, .data_address = 0xffff888012345678}});
 	assert_int_equal(samples_get(&f.profile->samples, 4).data.offset, 0x678);
 	assert_int_equal(f.profile->mappings.count, 0);
 	finish(&f);
@@ -152,7 +163,8 @@ TEST(builder_goes_on_in_another_profile)
 	struct profile *old = f.profile;
 	builder_switch_profile(f.builder, f.profile = profile_create());
 	profile_destroy(old);
-	assert_string_equal(sample_both(&f, 10, 10, CHAIN(KERNEL_TEXT), CHAIN(0x2001)), "one [kernel.kallsyms]+0 b+1");
+	assert_string_equal(sample_both(&f, 10, 10, CHAIN(KERNEL_TEXT), CHAIN(0x2001)),
+			    "one [kernel.kallsyms]+0 b+1");
 	assert_int_equal(f.profile->mappings.count, 2);
 	emit(&f, (struct event){EVENT_SAMPLE, 10, 10, .sample = {.cgroup = 7}});
 	const struct thread *thread = &f.profile->threads.items[f.profile->samples.thread[1]];
@@ -189,7 +201,8 @@ TEST(builder_stacks_match_a_plain_model)
 	map(&f, PID_KERNEL, 0x1000, 0x1000 * PAGES, "[k]");
 	for (int round = 0; round < 20000; round++) {
 		int32_t index = g_rand_int_range(random, 0, PROCESSES), pid = index + 1;
-		int action = g_rand_int_range(random, 0, 40), page = g_rand_int_range(random, 0, PAGES);
+		int action = g_rand_int_range(random, 0, 40),
+		    page = g_rand_int_range(random, 0, PAGES);
 		if (action == 0) {
 			char path[] = {owner[index][page] = (char)('a' + round % 26), 0};
 			map(&f, pid, 0x1000 * (page + 1), 0x1000, path);
@@ -201,7 +214,8 @@ TEST(builder_stacks_match_a_plain_model)
 			continue;
 		}
 		uint64_t addresses[4];
-		size_t count = g_rand_int(random) % 5, kernel_count = g_rand_int(random) % (count + 1);
+		size_t count = g_rand_int(random) % 5,
+		       kernel_count = g_rand_int(random) % (count + 1);
 		g_string_printf(expected, ":%d", pid);
 		for (size_t i = 0; i < count; i++) {
 			page = g_rand_int_range(random, 0, i ? 2 : PAGES);
@@ -211,10 +225,13 @@ TEST(builder_stacks_match_a_plain_model)
 			else if (owner[index][page])
 				g_string_append_printf(expected, " %c+0", owner[index][page]);
 			else
-				g_string_append_printf(expected, " [unknown]+%x", 0x1000 * (page + 1));
+				g_string_append_printf(expected, " [unknown]+%x",
+						       0x1000 * (page + 1));
 		}
-		assert_string_equal(sample_both(&f, pid, pid, (struct address_list){addresses, kernel_count},
-						(struct address_list){addresses + kernel_count, count - kernel_count}),
+		assert_string_equal(sample_both(&f, pid, pid,
+						(struct address_list){addresses, kernel_count},
+						(struct address_list){addresses + kernel_count,
+								      count - kernel_count}),
 				    expected->str);
 	}
 	finish(&f);

@@ -51,14 +51,16 @@ static void compare_row(const struct cfi_row *row, char **columns, char **words)
 {
 	g_autofree char *cfa = row->cfa_is_expression
 				       ? g_strdup("exp")
-				       : g_strdup_printf("%s%+d", register_names[row->cfa_register], row->cfa_offset);
+				       : g_strdup_printf("%s%+d", register_names[row->cfa_register],
+							 row->cfa_offset);
 	assert_string_equal(cfa, words[1]);
 	for (size_t column = 2; columns[column]; column++) {
 		for (size_t number = 0; number < G_N_ELEMENTS(register_names); number++) {
 			if (strcmp(columns[column], register_names[number]) != 0)
 				continue;
 			g_autofree char *rule = describe_rule(row->rules[number]);
-			assert_string_equal(rule, strcmp(words[column], "s") == 0 ? "u" : words[column]);
+			assert_string_equal(rule,
+					    strcmp(words[column], "s") == 0 ? "u" : words[column]);
 		}
 	}
 }
@@ -99,11 +101,14 @@ TEST(cfi_agrees_with_readelf_with_and_without_the_index)
 {
 	g_autoptr(BinaryStore) store = binary_store_create(NULL);
 	struct binary *binary = open_c_library(store);
-	const char *command[] = {"readelf", "-wN", "--debug-dump=frames-interp", c_library_path(), NULL};
+	const char *command[] = {"readelf", "-wN", "--debug-dump=frames-interp", c_library_path(),
+				 NULL};
 	g_autofree char *text = NULL;
-	if (!binary || !g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL, &text, NULL, NULL, NULL)) {
+	if (!binary || !g_spawn_sync(NULL, (char **)command, NULL, G_SPAWN_SEARCH_PATH, NULL, NULL,
+				     &text, NULL, NULL, NULL)) {
 		print_message("needs readelf on x86-64\n");
-		return;
+		binary_store_destroy(g_steal_pointer(&store));
+		skip();
 	}
 	g_autoptr(GPtrArray) lines = g_ptr_array_new();
 	for (char *rest = text; rest;)
@@ -111,8 +116,10 @@ TEST(cfi_agrees_with_readelf_with_and_without_the_index)
 	g_ptr_array_add(lines, NULL);
 	assert_true(compare_with_readelf(binary_cfi(binary), (char **)lines->pdata) > 10000);
 
-	g_autoptr(Cfi) unindexed = cfi_create_from_sections(&(struct cfi_sections){
-		.eh_frame = binary_section(binary, ".eh_frame"), .machine = EM_X86_64, .address_size = 8});
+	g_autoptr(Cfi) unindexed = cfi_create_from_sections(
+		&(struct cfi_sections){.eh_frame = binary_section(binary, ".eh_frame"),
+				       .machine = EM_X86_64,
+				       .address_size = 8});
 	assert_true(compare_with_readelf(unindexed, (char **)lines->pdata) > 10000);
 }
 
@@ -122,7 +129,8 @@ TEST(cfi_of_damaged_sections_stays_in_bounds)
 	struct binary *binary;
 	assert_ok(binary_store_open(store, c_library_path(), &binary));
 	g_autoptr(GRand) random = g_rand_new_with_seed(1);
-	struct section whole = binary_section(binary, ".eh_frame"), text = binary_section(binary, ".text");
+	struct section whole = binary_section(binary, ".eh_frame"),
+		       text = binary_section(binary, ".text");
 	size_t found = 0;
 	for (int round = 0; round < 300; round++) {
 		size_t size = (size_t)g_rand_int_range(random, 1, 4096);
@@ -132,7 +140,8 @@ TEST(cfi_of_damaged_sections_stays_in_bounds)
 		struct section damaged = {{copy, size}, whole.address};
 		g_autoptr(Cfi) cfi = cfi_create_from_sections(&(struct cfi_sections){
 			.eh_frame = damaged, .debug_frame = damaged, .address_size = 8});
-		for (uint64_t address = text.address; address < text.address + 8192; address += 61) {
+		for (uint64_t address = text.address; address < text.address + 8192;
+		     address += 61) {
 			struct cfi_row row;
 			if (!cfi_find_row(cfi, address, &row))
 				continue;
@@ -158,15 +167,19 @@ TEST(tracing_finds_the_frame_that_the_compiler_described)
 	struct unwind_target target = {1, find_in_binary, NULL, binary};
 	struct code_reader code = {&target, register_layout_find("x86_64", false)};
 	struct instruction instruction;
-	uint64_t address = binary ? binary_section(binary, ".text").address + 0x8000 : 0, start, end;
+	uint64_t address = binary ? binary_section(binary, ".text").address + 0x8000 : 0, start,
+		 end;
 	size_t tried = 0, traced = 0, right = 0;
-	for (; binary && tried < 3000 && code_decode(&code, address, &instruction); address += 211) {
+	for (; binary && tried < 3000 && code_decode(&code, address, &instruction);
+	     address += 211) {
 		struct cfi_row expected, row;
 		if (!code_function(&code, address, &start, &end))
 			continue;
-		while (code_decode(&code, start, &instruction) && start + instruction.size <= address)
+		while (code_decode(&code, start, &instruction) &&
+		       start + instruction.size <= address)
 			start += instruction.size;
-		if (instruction.operation == OP_NOP || !cfi_find_row(binary_cfi(binary), start, &expected) ||
+		if (instruction.operation == OP_NOP ||
+		    !cfi_find_row(binary_cfi(binary), start, &expected) ||
 		    expected.cfa_is_expression || expected.cfa_register != X86_64_RSP)
 			continue;
 		tried++;
@@ -176,7 +189,11 @@ TEST(tracing_finds_the_frame_that_the_compiler_described)
 		right += row.cfa_register == X86_64_RSP && row.cfa_offset == expected.cfa_offset;
 	}
 	code_reader_deinit(&code);
-	print_message("%zu tried, %zu traced, %zu right\n", tried, traced, right);
+	if (!tried) {
+		print_message("needs the x86-64 decoder\n");
+		binary_store_destroy(g_steal_pointer(&store));
+		skip();
+	}
 	assert_true(traced >= tried * 9 / 10);
 	assert_true(right >= traced * 95 / 100);
 }

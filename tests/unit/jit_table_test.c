@@ -9,7 +9,8 @@ static const char *name_at(struct jit_table *table, uint64_t address, uint64_t t
 
 TEST(perf_map_takes_whole_lines_as_people_and_runtimes_write_them)
 {
-	const char text[] = "\xef\xbb\xbf" "1000 10 JS:*f /a b.js:1\r\n\nstart size name\n"
+	const char text[] = "\xef\xbb\xbf"
+			    "1000 10 JS:*f /a b.js:1\r\n\nstart size name\n"
 			    "0x0000000000002000 0x20\tvoid Größe.run()\n3000 10\n"
 			    "123456789abcdef012 10 wide\n4000 10 half";
 	struct jit_table table = {0};
@@ -27,8 +28,9 @@ TEST(jit_table_matches_a_plain_search)
 	g_autoptr(GRand) random = g_rand_new_with_seed(3);
 	struct jit_table table = {0};
 	for (uint64_t time = 1; time <= 500; time++)
-		jit_table_add(&table, &(struct jit_code){g_rand_int(random) % 200000,
-							 1 + g_rand_int(random) % (1U << time % 15), time});
+		jit_table_add(&table,
+			      &(struct jit_code){g_rand_int(random) % 200000,
+						 1 + g_rand_int(random) % (1U << time % 15), time});
 	for (int round = 0; round < 5000; round++) {
 		uint64_t address = g_rand_int(random) % 220000, time = g_rand_int(random) % 510;
 		const struct jit_code *expected = NULL;
@@ -41,7 +43,8 @@ TEST(jit_table_matches_a_plain_search)
 }
 
 #define APPEND(file, type, ...) \
-	g_byte_array_append(file, (const void *)(const type[]){__VA_ARGS__}, sizeof((const type[]){__VA_ARGS__}))
+	g_byte_array_append(file, (const void *)(const type[]){__VA_ARGS__}, \
+			    sizeof((const type[]){__VA_ARGS__}))
 
 static GByteArray *make_jitdump(void)
 {
@@ -73,7 +76,8 @@ TEST(jitdump_follows_moves_and_replacements_however_it_arrives)
 		struct jit_table table = {0};
 		struct jitdump dump = {0};
 		size_t done = jitdump_parse(&dump, &table, (struct bytes){file->data, cut});
-		done += jitdump_parse(&dump, &table, (struct bytes){file->data + done, file->len - done});
+		done += jitdump_parse(&dump, &table,
+				      (struct bytes){file->data + done, file->len - done});
 		assert_int_equal(done, file->len);
 		assert_string_equal(name_at(&table, 0x1004, 29), "f");
 		assert_string_equal(name_at(&table, 0x1004, 30), "g");
@@ -95,7 +99,8 @@ TEST(jitdump_that_is_damaged_stays_in_bounds)
 		for (int i = 0; i <= round % 4; i++)
 			file->data[g_rand_int(random) % file->len] = (uint8_t)g_rand_int(random);
 		struct jit_table table = {0};
-		assert_true(jitdump_parse(&(struct jitdump){0}, &table, (struct bytes){file->data, file->len}) <= file->len);
+		assert_true(jitdump_parse(&(struct jitdump){0}, &table,
+					  (struct bytes){file->data, file->len}) <= file->len);
 		jit_table_deinit(&table);
 	}
 }
