@@ -97,4 +97,11 @@ static inline uint64_t *id_map_at(struct id_map *map, uint64_t key)
 	return &map->entries.items[id].value;
 }
 
+/* A lookup indexes the keys that were added last. After this it only reads, so threads can share.
+ */
+static inline void id_map_freeze(struct id_map *map)
+{
+	id_map_find(map, 0);
+}
+
 void id_map_deinit(struct id_map *map);

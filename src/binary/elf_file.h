@@ -29,6 +29,7 @@ struct binary {
 	VEC(struct elf_section) sections;
 	struct bytes section_table;
 	uint64_t fingerprint;
+	struct file_version version; /* of a mapped file, when it was opened */
 	struct {
 		struct once made;
 		void *value;

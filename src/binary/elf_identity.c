@@ -68,11 +68,26 @@ void elf_identify(struct binary *binary)
 	binary->fingerprint = fingerprint(binary);
 }
 
-bool binary_is_intact(const struct binary *binary)
+static bool is_intact(const struct binary *binary)
 {
 	if (!binary->image.guard)
 		return true;
+	struct stat status;
+	if (binary->header.build_id.from_content && stat(binary->header.path, &status) == 0) {
+		/* Spares hashing the content again. */
+		struct file_version now = file_version(&status);
+		if (memcmp(&now, &binary->version, sizeof now) == 0)
+			return !image_was_cut(&binary->image);
+	}
 	struct build_id id = current_build_id(binary);
 	return build_id_equal(&id, &binary->header.build_id) &&
 	       fingerprint(binary) == binary->fingerprint && !image_was_cut(&binary->image);
+}
+
+bool binary_is_intact(const struct binary *binary)
+{
+	const struct binary *debug = once_done(&binary->parts[PART_DEBUG_FILE].made)
+					     ? binary->parts[PART_DEBUG_FILE].value
+					     : NULL;
+	return is_intact(binary) && (!debug || is_intact(debug));
 }

@@ -15,6 +15,18 @@ struct image {
 	struct guard *guard; /* set for a mapped file */
 };
 
+/* Changes with any write to a file. Free of padding. */
+struct file_version {
+	uint64_t device, inode, size, seconds, nanoseconds;
+};
+
+static inline struct file_version file_version(const struct stat *status)
+{
+	return (struct file_version){status->st_dev, status->st_ino, (uint64_t)status->st_size,
+				     (uint64_t)status->st_ctim.tv_sec,
+				     (uint64_t)status->st_ctim.tv_nsec};
+}
+
 /* Opens for reading, and never a FIFO or a device. Returns -1 with errno set on failure. */
 int open_regular_file(const char *path, struct stat *status);
 

@@ -2,6 +2,7 @@
 
 #include "base/arena.h"
 #include "base/cleanup.h"
+#include "base/demangle.h"
 #include "base/intern.h"
 #include "binary/cfi/cfi.h"
 #include "binary/dwarf/lookup.h"
@@ -46,6 +47,12 @@ static const struct source_function *recall(struct resolver *resolver, enum evid
 	return known ? (const struct source_function *)(uintptr_t)*known : NULL;
 }
 
+static const char *without_suffix(struct arena *arena, const char *symbol)
+{
+	size_t length = symbol_stem_length(symbol);
+	return symbol[length] ? arena_copy(arena, symbol, length) : symbol;
+}
+
 static const struct source_function *remember(struct resolver *resolver, enum evidence evidence,
 					      uint64_t key, const struct function_name *name)
 {
@@ -57,7 +64,7 @@ static const struct source_function *remember(struct resolver *resolver, enum ev
 		const char *text = arena_copy(arena, name->name->str, name->name->len);
 		*function = (struct source_function){
 			text,
-			name->linkage_name ? name->linkage_name : text,
+			name->linkage_name ? without_suffix(arena, name->linkage_name) : text,
 			name->scope->len ? arena_copy(arena, name->scope->str, name->scope->len)
 					 : "",
 			name->file,

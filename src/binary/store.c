@@ -126,10 +126,8 @@ static struct kiln_error *load(struct binary_store *store, int fd, const char *p
 		return error_errno(errno, "cannot read %s", path);
 	if (!S_ISREG(status.st_mode))
 		return error_new(KILN_ERROR_FORMAT, "%s is not a regular file", path);
-	g_autofree char *key =
-		g_strdup_printf("%jx %jx %jx %jx %lx", (uintmax_t)status.st_dev,
-				(uintmax_t)status.st_ino, (uintmax_t)status.st_size,
-				(uintmax_t)status.st_ctim.tv_sec, status.st_ctim.tv_nsec);
+	struct file_version version = file_version(&status);
+	g_autofree char *key = g_base64_encode((const guchar *)&version, sizeof version);
 	if ((*binary = look_up(store, store->by_file, key)))
 		return NULL;
 	struct image image;
@@ -145,6 +143,7 @@ static struct kiln_error *load(struct binary_store *store, int fd, const char *p
 		}
 		TRY(elf_create(&image, path, binary));
 	}
+	(*binary)->version = version;
 	keep(store, *binary);
 	remember(store, store->by_file, key, *binary);
 	return NULL;

@@ -1,24 +1,14 @@
 #include "base/demangle.h"
 #include "binary/go/pclntab.h"
-#include "binary/range_map.h"
 #include "binary/symbol_list.h"
 
 /* Folding identical code can give one address very many names. */
 enum { MOST_ALIASES = 256 };
 
-struct symbol_index {
-	struct once built;
-	struct listed_symbols listed;
-	VEC(uint32_t) order;	     /* positions in `listed`, by address */
-	struct range_map by_address; /* to the first of its aliases in `order` */
-};
-
 struct symbols {
 	struct binary *source; /* has the .symtab, or NULL */
 	struct binary *mini;   /* MiniDebugInfo, which is owned here */
 	struct symbol_index kinds[SYMBOL_KINDS];
-	struct once namesakes_found;
-	GHashTable *namesakes;
 };
 
 static bool has_table(struct binary *file)
@@ -56,9 +46,10 @@ static void destroy_symbols(void *value)
 		vec_deinit(&index->listed.all);
 		arena_deinit(&index->listed.names);
 		vec_deinit(&index->order);
+		id_map_deinit(&index->by_stem);
+		g_free(index->next_with_stem);
 		range_map_deinit(&index->by_address);
 	}
-	g_clear_pointer(&symbols->namesakes, g_hash_table_unref);
 	elf_destroy(symbols->mini);
 	g_free(symbols);
 }
@@ -181,7 +172,7 @@ static void build_index(struct symbol_index *index)
 	range_map_finish(&index->by_address, HIGHEST_VALUE_WINS);
 }
 
-static const struct symbol_index *index_of(struct binary *binary, enum symbol_kind kind)
+struct symbol_index *symbol_index_of(struct binary *binary, enum symbol_kind kind)
 {
 	struct symbol_index *index = &symbols_of(binary)->kinds[kind];
 	if (once_enter(&index->built)) {
@@ -212,7 +203,7 @@ static uint64_t alias_rank(const struct listed_symbol *symbol, const char *prefe
 	return rank << 32 | MIN(strcspn(name, "@"), UINT32_MAX);
 }
 
-static struct symbol publish(const struct listed_symbol *symbol, enum symbol_kind kind)
+struct symbol symbol_publish(const struct listed_symbol *symbol, enum symbol_kind kind)
 {
 	return (struct symbol){symbol->address,	   symbol->size, symbol->name,
 			       symbol->file,	   kind,	 symbol->size_is_guessed,
@@ -222,7 +213,7 @@ static struct symbol publish(const struct listed_symbol *symbol, enum symbol_kin
 bool symbols_find_address(struct binary *binary, enum symbol_kind kind, uint64_t address,
 			  const char *preferred, struct symbol *symbol)
 {
-	const struct symbol_index *index = index_of(binary, kind);
+	const struct symbol_index *index = symbol_index_of(binary, kind);
 	uint32_t first = range_map_find(&index->by_address, address);
 	if (first == ID_NONE)
 		return false;
@@ -241,92 +232,14 @@ bool symbols_find_address(struct binary *binary, enum symbol_kind kind, uint64_t
 			best = alias;
 	}
 	if (best)
-		*symbol = publish(best, kind);
+		*symbol = symbol_publish(best, kind);
 	return best && *best->name;
 }
 
 void symbols_find_start(struct binary *binary, uint64_t address, uint64_t *start)
 {
-	const struct symbol_index *index = index_of(binary, SYMBOL_CODE);
+	const struct symbol_index *index = symbol_index_of(binary, SYMBOL_CODE);
 	uint32_t first = range_map_find(&index->by_address, address);
 	if (first != ID_NONE)
 		*start = index->listed.all.items[index->order.items[first]].address;
-}
-
-static bool is_called(const char *symbol, const char *name, size_t length)
-{
-	return strncmp(symbol, name, length) == 0 &&
-	       (!symbol[length] || (symbol[length] == '@' && strcmp(symbol + length, "@plt") != 0));
-}
-
-/* Its last identifier is in every mangled form of a name, which spares demangling the others. */
-static char *telling_word(const char *name)
-{
-	size_t end = strcspn(name, "<({[@"), start = end;
-	while (start && (g_ascii_isalnum(name[start - 1]) || name[start - 1] == '_'))
-		start--;
-	bool spelt_otherwise = strstr(name, "operator") || g_str_has_prefix(name, "std::") ||
-			       memchr(name, ' ', end);
-	return g_strndup(name + start, spelt_otherwise ? 0 : end - start);
-}
-
-static bool is_shown_as(const char *symbol, const char *name, GString *scratch)
-{
-	demangle_function(g_string_truncate(scratch, 0), NULL, symbol);
-	if (strcmp(scratch->str, name) == 0 || !strchr(name, '('))
-		return strcmp(scratch->str, name) == 0;
-	demangle_whole(g_string_truncate(scratch, 0), symbol);
-	return strcmp(scratch->str, name) == 0;
-}
-
-void symbols_find_name(struct binary *binary, const char *name, struct symbol_list *found)
-{
-	g_autoptr(GString) scratch = g_string_new(NULL);
-	g_autofree char *word = telling_word(name);
-	size_t before = found->symbols.count, length = strlen(name);
-	for (int shown = 0; shown <= 1 && found->symbols.count == before; shown++) {
-		for (enum symbol_kind kind = 0; kind < SYMBOL_KINDS; kind++) {
-			const struct symbol_index *index = index_of(binary, kind);
-			vec_for_each (position, &index->order) {
-				const struct listed_symbol *symbol =
-					&index->listed.all.items[*position];
-				if (found->symbols.count > before &&
-				    vec_last(&found->symbols)->address == symbol->address)
-					continue;
-				if (shown ? strstr(symbol->name, word) &&
-						    is_shown_as(symbol->name, name, scratch)
-					  : is_called(symbol->name, name, length))
-					vec_push(&found->symbols, publish(symbol, kind));
-			}
-		}
-	}
-}
-
-/* Names that more than one function has in full. Clones and cold parts have longer ones. */
-static GHashTable *find_namesakes(const struct symbol_index *index)
-{
-	GHashTable *namesakes = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-	g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
-	vec_for_each (symbol, &index->listed.all) {
-		const struct listed_symbol *other = g_hash_table_lookup(seen, symbol->name);
-		if (!other)
-			g_hash_table_insert(seen, (char *)symbol->name, (void *)symbol);
-		else if (other->address != symbol->address && other->file != symbol->file)
-			g_hash_table_add(namesakes,
-					 g_strndup(symbol->name, symbol_stem_length(symbol->name)));
-	}
-	return namesakes;
-}
-
-bool symbols_has_namesake(struct binary *binary, const struct symbol *symbol)
-{
-	struct symbols *symbols = symbols_of(binary);
-	if (!symbol->file)
-		return false;
-	if (once_enter(&symbols->namesakes_found)) {
-		symbols->namesakes = find_namesakes(index_of(binary, SYMBOL_CODE));
-		once_leave(&symbols->namesakes_found);
-	}
-	g_autofree char *stem = g_strndup(symbol->name, symbol_stem_length(symbol->name));
-	return g_hash_table_contains(symbols->namesakes, stem);
 }

@@ -35,6 +35,9 @@ void symbols_find_start(struct binary *binary, uint64_t address, uint64_t *start
  */
 void symbols_find_name(struct binary *binary, const char *name, struct symbol_list *found);
 
+/* Only the first of those two searches, which takes constant time. */
+void symbols_find_linkage_name(struct binary *binary, const char *name, struct symbol_list *found);
+
 /* Whether a function of the same name, in another file, has to be told apart from this one. */
 bool symbols_has_namesake(struct binary *binary, const struct symbol *symbol);
 

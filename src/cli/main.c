@@ -37,7 +37,9 @@ int main(int argc, char **argv)
 	argp_err_exit_status = EXIT_USAGE;
 	g_autofree const struct command **commands = cli_commands();
 	for (const struct command **command = commands; *command; command++)
-		if (g_strcmp0((*command)->alias, program_invocation_short_name) == 0)
+		if (g_strcmp0((*command)->alias, program_invocation_short_name) == 0 ||
+		    ((*command)->alias &&
+		     strcmp((*command)->name, program_invocation_short_name) == 0))
 			return (*command)->run(argc, argv);
 	if (argc < 2) {
 		print_help(stderr, commands);

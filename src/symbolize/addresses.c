@@ -181,12 +181,6 @@ static int by_address(const void *a, const void *b)
 		       ((const struct location_address *)b)->address);
 }
 
-static bool is_unchanged(struct binary *binary)
-{
-	struct binary *debug = binary_debug_file(binary);
-	return binary_is_intact(binary) && (!debug || binary_is_intact(debug));
-}
-
 size_t symbolize_addresses(struct profile *profile, struct binary *binary,
 			   struct location_address *wanted, size_t count)
 {
@@ -199,7 +193,7 @@ size_t symbolize_addresses(struct profile *profile, struct binary *binary,
 	parallel_for(job_count, run_job, &batch);
 	struct module *module =
 		&profile->modules.items[profile->locations.items[wanted->location].module];
-	if (is_unchanged(binary))
+	if (binary_is_intact(binary))
 		changed = store_answers(profile, &batch);
 	else
 		module->symbol_status = MAX(module->symbol_status, SYMBOLS_WRONG_FILE);

@@ -205,9 +205,7 @@ static void read_origins(struct dwarf_unit *unit, struct dwarf_code *code)
 		/* gcc lists a function's clones before the function, which has the aliases. */
 		*address = function->address;
 	}
-	/* A lookup indexes the rows that were added last, which must not be left to many threads.
-	 */
-	id_map_find(&code->by_origin, 0);
+	id_map_freeze(&code->by_origin);
 }
 
 bool dwarf_find_copy(const struct dwarf_entry *origin, uint64_t *address)

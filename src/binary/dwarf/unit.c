@@ -125,6 +125,7 @@ const struct dwarf_unit_list *dwarf_scan(struct dwarf *dwarf)
 	vec_for_each (unit, &dwarf->scan.units)
 		if (dwarf_is_type_unit(*unit))
 			*id_map_at(&dwarf->types_by_signature, (*unit)->id) = (uintptr_t)*unit;
+	id_map_freeze(&dwarf->types_by_signature);
 	once_leave(&dwarf->scanned);
 	return &dwarf->scan;
 }
@@ -143,7 +144,6 @@ struct dwarf_unit *dwarf_unit_holding(struct dwarf *dwarf, uint64_t offset)
 struct dwarf_unit *dwarf_type_unit(struct dwarf *dwarf, uint64_t signature)
 {
 	dwarf_scan(dwarf);
-	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&dwarf->lock);
 	const uint64_t *unit = id_map_find(&dwarf->types_by_signature, signature);
 	return unit ? (struct dwarf_unit *)(uintptr_t)*unit : NULL;
 }
