@@ -53,7 +53,7 @@ _SYSTEM_*:*_EVENT_
 
 Modifiers follow a colon: *u* user, *k* kernel, *h* hypervisor, *G* guest, *H*
 host, *I* not idle, *p* to *ppp* precise, *P* as precise as possible, *D*
-pinned, *e* exclusive, *S* only the group's first event samples.
+pinned, *e* exclusive. *S* and *W* are accepted and have no effect.
 
 # EXIT STATUS
 

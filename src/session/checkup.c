@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "binary/local_debug.h"
+#include "record/bpf/capture.h"
 #include "record/events/events.h"
 #include "record/events/pmu.h"
 #include "record/events/tracepoints.h"
@@ -108,6 +109,24 @@ static void check_events(struct doctor *doctor)
 		add_access(doctor, "probes", probes, can_probe, ACCESS_PROBES);
 }
 
+static void check_deep_stacks(struct doctor *doctor)
+{
+	static const char title[] = "Stacks deeper than 64 KB (BPF)";
+	g_autoptr(Profile) profile = profile_create();
+	CLEANUP(plan_deinit) struct plan plan = {0};
+	struct bpf_capture *capture = NULL;
+	struct kiln_error *error = plan_make(&plan, &(struct record_settings){0}, NULL, profile)
+					   ?: bpf_capture_create(&plan, 1, 0, &capture);
+	const struct permissions *held = &doctor->permissions;
+	if (!error || !(held->cap_sys_admin || (held->cap_bpf && held->cap_perfmon)))
+		add_access(doctor, "deep_stacks", title, !error, ACCESS_BPF);
+	else
+		add(doctor, "deep_stacks", title, false, g_strdup(kiln_error_message(error)), NULL);
+	if (capture)
+		bpf_capture_destroy(capture);
+	kiln_error_free(error);
+}
+
 static void check_limits(struct doctor *doctor)
 {
 	enum { RING_KB = 4096, FILES_PER_CPU = 1000 };
@@ -187,6 +206,7 @@ struct checkup checkup_run(void)
 	struct doctor doctor = {.permissions = permissions_read()};
 	check_targets(&doctor);
 	check_events(&doctor);
+	check_deep_stacks(&doctor);
 	check_limits(&doctor);
 	check_symbols(&doctor);
 	return doctor.checkup;

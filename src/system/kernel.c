@@ -119,29 +119,34 @@ void kernel_layout_parse_modules(struct bytes text, struct kernel_layout *layout
 	sort_ranges(layout);
 }
 
-void kernel_layout_read(struct kernel_layout *layout)
+struct kernel_layout kernel_layout_reread(const struct kernel_layout *previous)
 {
-	struct kernel_layout previous = *layout;
-	*layout = (struct kernel_layout){0};
 	struct kernel_range image = {0};
-	vec_for_each (range, &previous.ranges)
+	vec_for_each (range, &previous->ranges)
 		if (range->kind == KERNEL_RANGE_IMAGE)
 			image = *range;
 	if (!image.end)
 		image = find_image();
-	layout->restricted = !image.end;
-	if (!layout->restricted) {
-		g_autofree char *modules = text_file_read("/proc/modules");
-		add_modules(layout, modules);
-		vec_for_each (range, &layout->ranges) {
-			g_autofree char *name = g_strndup(range->name + 1, strlen(range->name) - 2);
-			range->build_id = kernel_module_build_id(name);
-		}
-		vec_push(&layout->ranges, image);
-		bpf_programs_add(layout, &previous);
-		sort_ranges(layout);
+	struct kernel_layout layout = {.restricted = !image.end};
+	if (layout.restricted)
+		return layout;
+	g_autofree char *modules = text_file_read("/proc/modules");
+	add_modules(&layout, modules);
+	vec_for_each (range, &layout.ranges) {
+		g_autofree char *name = g_strndup(range->name + 1, strlen(range->name) - 2);
+		range->build_id = kernel_module_build_id(name);
 	}
-	kernel_layout_deinit(&previous);
+	vec_push(&layout.ranges, image);
+	bpf_programs_add(&layout, previous);
+	sort_ranges(&layout);
+	return layout;
+}
+
+void kernel_layout_read(struct kernel_layout *layout)
+{
+	struct kernel_layout fresh = kernel_layout_reread(layout);
+	kernel_layout_deinit(layout);
+	*layout = fresh;
 }
 
 static int compare_address_to_range(const void *key, const void *item)

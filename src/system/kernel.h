@@ -30,6 +30,9 @@ struct kernel_layout {
  */
 void kernel_layout_read(struct kernel_layout *layout);
 
+/* A new reading that takes over what cannot have changed since `previous`, which may be empty. */
+struct kernel_layout kernel_layout_reread(const struct kernel_layout *previous);
+
 /* The same from the text of /proc/modules alone, without build IDs. */
 void kernel_layout_parse_modules(struct bytes text, struct kernel_layout *layout);
 

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/intern.h"
 #include "system/process.h"
+#include "system/process_image.h"
 #include "system/process_maps.h"
 #include "system/text_file.h"
 
@@ -267,5 +268,10 @@ int mapped_file_open(const struct mapped_file *file, struct process_roots *roots
 		return fd;
 	if (root >= 0 && (fd = open_nameless(tid, file)) >= 0)
 		return fd;
-	return open_in_inherited_root(file, roots);
+	fd = open_in_inherited_root(file, roots);
+	if (fd >= 0 || root < 0 || geteuid() == 0 || !file->path[mapped_path_length(file->path)])
+		return fd;
+	/* A library that was replaced under a running process, as an upgrade does. */
+	fd = process_image_open(tid, file->start);
+	return file->build_id.size ? verified(fd, file) : fd;
 }

@@ -32,7 +32,8 @@ void process_roots_fork(struct process_roots *roots, pid_t pid, pid_t parent);
 
 /*
  * The very file that was mapped, even if it is deleted, replaced or a memfd. It is checked by
- * build ID if that is given, else by inode. `roots` may be NULL.
+ * build ID if that is given, else by inode. Without privilege, a deleted library is what
+ * process_image_open rebuilds. `roots` may be NULL.
  */
 int mapped_file_open(const struct mapped_file *file, struct process_roots *roots);
 

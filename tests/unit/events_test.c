@@ -69,7 +69,7 @@ TEST(modifiers_terms_and_groups)
 	assert_string_equal(spec[1].name, "tick");
 	assert_string_equal(spec[1].unit, "nanoseconds");
 	assert_true(spec[1].attr.sample_period == 500 && !spec[1].attr.freq);
-	assert_true(spec[1].leader == 1 && spec[2].leader == 1 && spec[2].leader_samples);
+	assert_true(spec[1].leader == 1 && spec[2].leader == 1);
 	assert_true(!spec[2].attr.exclude_kernel && !spec[2].attr.exclude_user);
 	assert_true(spec[2].attr.sample_type & PERF_SAMPLE_ADDR);
 	assert_true(spec[3].leader == 3 && spec[3].most_precise && !spec[3].explicit_levels);

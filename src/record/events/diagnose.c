@@ -2,12 +2,12 @@
 #include "base/cleanup.h"
 #include "record/events/events.h"
 #include "record/events/pmu.h"
+#include "record/ring.h"
 #include "system/permissions.h"
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
 #include <sched.h>
-#include <sys/syscall.h>
 
 int event_try(const struct event_spec *spec, bool machine_wide)
 {
@@ -17,8 +17,7 @@ int event_try(const struct event_spec *spec, bool machine_wide)
 	int cpu = spec->cpus.cpus.count ? spec->cpus.cpus.items[0]
 		  : machine_wide	? sched_getcpu()
 					: -1;
-	AUTO_CLOSE int fd = (int)syscall(SYS_perf_event_open, &attr, machine_wide ? -1 : 0, cpu, -1,
-					 PERF_FLAG_FD_CLOEXEC);
+	AUTO_CLOSE int fd = perf_event_open(&attr, machine_wide ? -1 : 0, cpu, -1, 0);
 	return fd < 0 ? errno : 0;
 }
 

@@ -193,7 +193,6 @@ static struct kiln_error *apply_modifiers(struct event_spec *spec, const char *m
 	attr->exclude_idle |= strchr(modifiers, 'I') != NULL;
 	attr->pinned |= strchr(modifiers, 'D') != NULL;
 	attr->exclusive |= strchr(modifiers, 'e') != NULL;
-	spec->leader_samples |= strchr(modifiers, 'S') != NULL;
 	unsigned precision = 0;
 	for (const char *at = modifiers; *at; at++)
 		precision += *at == 'p';
@@ -315,16 +314,13 @@ static void append_spec(struct event_list *list, struct event_spec spec, const s
 static void append_group(struct parser *parser)
 {
 	struct event_list *list = parser->list;
-	bool split = false, leader_samples = false;
-	vec_for_each (member, &parser->members) {
+	bool split = false;
+	vec_for_each (member, &parser->members)
 		split |= member->core != NULL;
-		leader_samples |= member->spec.leader_samples;
-	}
 	for (size_t i = 0; i < (split ? parser->pmus.pmus.count : 1); i++) {
 		const struct pmu *core = split ? &parser->pmus.pmus.items[i] : NULL;
 		uint32_t leader = list->specs.count;
 		vec_for_each (member, &parser->members) {
-			member->spec.leader_samples = leader_samples;
 			if (member->core == core || (!member->core && core->core))
 				append_spec(list, member->spec, core, leader);
 		}
@@ -347,7 +343,6 @@ struct kiln_error *event_list_parse(struct event_list *list, const char *text,
 		} else {
 			TRY(take_event(&parser, &text));
 			vec_for_each (member, &parser.members) {
-				member->spec.leader_samples = false;
 				append_spec(list, member->spec, member->core, list->specs.count);
 			}
 		}

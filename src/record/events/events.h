@@ -23,7 +23,6 @@ struct event_spec {
 	uint32_t type_index;
 	/* The index of its group's leader: its own, or an earlier spec's. */
 	uint32_t leader;
-	bool leader_samples;  /* {a,b}:S: only the leader samples, and reads the others' counts */
 	bool every_event;     /* without -c or -F the period is 1, as for tracepoints and probes */
 	bool explicit_levels; /* :u or :k was given: fail rather than fall back to user time */
 	bool most_precise;    /* :P: precise_ip starts at 3; lower it until the event opens */
