@@ -28,6 +28,15 @@ enum compression compression_of(struct bytes head)
 	return COMPRESSION_NONE;
 }
 
+struct kiln_error *decompress_check_growth(uint64_t packed_size, uint64_t size)
+{
+	if (size <= ALLOWANCE + RATIO_LIMIT * packed_size)
+		return NULL;
+	return error_new(KILN_ERROR_LIMIT,
+			 "it decompresses to more than the limit of %d MB plus %d times its size",
+			 ALLOWANCE >> 20, RATIO_LIMIT);
+}
+
 /* These two move `in` and `out` along and return what is wrong, or NULL. */
 static const char *step_zstd(struct decompressor *state, ZSTD_inBuffer *in, ZSTD_outBuffer *out)
 {
@@ -77,13 +86,8 @@ static struct kiln_error *produce(struct stream *stream, uint8_t *into, size_t *
 		}
 	}
 	state->produced += out.pos;
-	if (state->produced > ALLOWANCE + RATIO_LIMIT * packed->offset)
-		return error_new(KILN_ERROR_LIMIT,
-				 "it decompresses to over %d MB plus %d times its size, which is "
-				 "the limit; if that is right, decompress it first",
-				 ALLOWANCE >> 20, RATIO_LIMIT);
 	*size = out.pos;
-	return NULL;
+	return decompress_check_growth(packed->offset, state->produced);
 }
 
 static void close_decompressor(struct stream *stream)

@@ -29,6 +29,9 @@ void import_note(struct profile *profile, const char *remedy, const char *format
 /* Adds a sample whose stack and thread are rows of the profile already. */
 void import_emit(struct import *import, const struct sample *sample);
 
+/* Makes the first event that has samples the default. */
+void import_choose_default_event(struct profile *profile);
+
 /* Widens the profile's span of time to hold `time`, unless that is 0. */
 static inline void import_cover_time(struct profile *profile, uint64_t time)
 {
@@ -36,3 +39,7 @@ static inline void import_cover_time(struct profile *profile, uint64_t time)
 		profile->info.start_time = time;
 	profile->info.end_time = MAX(profile->info.end_time, time);
 }
+
+/* The process with this pid and name. `processes` starts as zero and remembers them. */
+uint32_t import_intern_process(struct profile *profile, struct id_map *processes, int32_t pid,
+			       uint32_t name);

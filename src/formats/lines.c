@@ -98,3 +98,15 @@ struct text text_take_word(struct text *text)
 		text->at++;
 	return (struct text){start, text->at};
 }
+
+bool text_split_line_number(struct text *place, uint32_t *line)
+{
+	const char *colon = memrchr(place->at, ':', text_size(*place));
+	struct text digits = {colon ? colon + 1 : place->end, place->end};
+	uint64_t number;
+	if (!text_take_number(&digits, 10, &number) || text_size(digits) || number > UINT32_MAX)
+		return false;
+	place->end = colon;
+	*line = (uint32_t)number;
+	return true;
+}

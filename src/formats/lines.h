@@ -91,6 +91,9 @@ bool text_take_decimal(struct text *text, uint64_t *whole, uint32_t *billionths)
 /* The next run of characters that are not blank. It is empty at the end. */
 struct text text_take_word(struct text *text);
 
+/* Takes ":12" off the end of "main.c:12". */
+bool text_split_line_number(struct text *place, uint32_t *line);
+
 static inline uint32_t text_intern(struct string_table *table, struct text text)
 {
 	return string_table_intern(table, text.at, text_size(text));

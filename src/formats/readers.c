@@ -4,6 +4,11 @@
 #include "formats/decompress.h"
 #include "formats/folded/folded_read.h"
 #include "formats/kiln/kiln_file.h"
+#include "formats/perf_data/perf_data.h"
+#include "formats/pprof/legacy.h"
+#include "formats/pprof/pprof_read.h"
+#include "formats/script/script_read.h"
+#include "formats/sysprof/sysprof_read.h"
 
 #include <inttypes.h>
 
@@ -23,7 +28,9 @@ static const struct {
 	bool (*matches)(struct bytes head);
 	reader_function *read;
 } binary_formats[] = {
-	{kiln_file_matches, read_kiln},
+	{kiln_file_matches, read_kiln},	 {perf_data_matches, perf_data_read},
+	{sysprof_matches, sysprof_read}, {pprof_legacy_cpu_matches, pprof_legacy_cpu_read},
+	{pprof_matches, pprof_read},
 };
 
 /* Earlier ones are stricter: a line of most text formats could pass for a folded stack. */
@@ -31,6 +38,8 @@ static const struct {
 	bool (*matches)(struct text line);
 	reader_function *read;
 } text_formats[] = {
+	{pprof_legacy_line_matches, pprof_legacy_text_read},
+	{script_line_matches, script_read},
 	{folded_line_matches, folded_read},
 };
 

@@ -7,6 +7,9 @@
 
 enum { HEADER_SIZE = sizeof(struct perf_event_header), MMAP2_BUILD_ID_SIZE = 20 };
 
+/* Since Linux 6.19. */
+enum { RECORD_CALLCHAIN_DEFERRED = 22 };
+
 /* The fields that follow every record but a sample, in this order, with `sample_id_all`. */
 #define TRAILER_FROM_ID \
 	(PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID | PERF_SAMPLE_CPU | PERF_SAMPLE_IDENTIFIER)
@@ -108,9 +111,10 @@ static void read_trailer(struct perf_record *record, const struct perf_layout *l
 	record->id = perf_record_id(layout, bytes);
 }
 
-static void read_file_identity(struct map_event *map, uint16_t misc, struct cursor *body)
+static void read_file_identity(struct perf_record *record, struct cursor *body)
 {
-	if (misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
+	struct map_event *map = &record->event.map;
+	if (record->misc & PERF_RECORD_MISC_MMAP_BUILD_ID) {
 		uint8_t size = cursor_u8(body);
 		cursor_skip(body, 3);
 		map->build_id = build_id_from_bytes(
@@ -120,7 +124,7 @@ static void read_file_identity(struct map_event *map, uint16_t misc, struct curs
 	uint32_t major = cursor_u32(body), minor = cursor_u32(body);
 	map->device = makedev(major, minor);
 	map->inode = cursor_u64(body);
-	cursor_u64(body); /* the inode's generation */
+	map->inode_generation = cursor_u64(body);
 }
 
 static enum perf_outcome read_map(struct perf_record *record, struct cursor *body)
@@ -132,7 +136,7 @@ static enum perf_outcome read_map(struct perf_record *record, struct cursor *bod
 	map->size = cursor_u64(body);
 	map->file_offset = cursor_u64(body);
 	if (record->type == PERF_RECORD_MMAP2) {
-		read_file_identity(map, record->misc, body);
+		read_file_identity(record, body);
 		map->protection = cursor_u32(body);
 		cursor_u32(body); /* flags */
 	}
@@ -220,6 +224,9 @@ static enum perf_outcome read_body(struct perf_record *record, struct cursor *bo
 		event->time = cursor_u64(body);
 		record->id = cursor_u64(body);
 		return PERF_IGNORED;
+	case RECORD_CALLCHAIN_DEFERRED:
+		perf_sample_decode_user_chain(record, body);
+		return PERF_USER_CHAIN;
 	case PERF_RECORD_READ:
 	case PERF_RECORD_ITRACE_START:
 	case PERF_RECORD_NAMESPACES:

@@ -46,7 +46,8 @@ struct perf_record {
 };
 
 enum perf_outcome {
-	PERF_DECODED, /* `event` is set */
+	PERF_DECODED,	 /* `event` is set */
+	PERF_USER_CHAIN, /* `event.sample.user` is the rest of the samples with `deferred_cookie` */
 	PERF_IGNORED, /* it has no bearing on a profile, like THROTTLE; pid, tid and time are set */
 	PERF_SKIPPED, /* of a kind that is not modelled, like AUX, or from a virtual machine */
 	PERF_DAMAGED, /* shorter than its layout says */

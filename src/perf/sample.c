@@ -198,3 +198,10 @@ enum perf_outcome perf_sample_decode(struct perf_record *record, const struct pe
 		sample->cgroup = read_cgroup(layout, &body);
 	return body.failed ? PERF_DAMAGED : PERF_DECODED;
 }
+
+void perf_sample_decode_user_chain(struct perf_record *record, struct cursor *body)
+{
+	record->deferred_cookie = cursor_u64(body);
+	size_t count = read_count(body, sizeof(uint64_t));
+	split_chain(record, read_words(body, count, &record->chain), count, false);
+}

@@ -6,3 +6,5 @@
 /* `body` starts after the record's header. */
 enum perf_outcome perf_sample_decode(struct perf_record *record, const struct perf_layout *layout,
 				     int sp_register, struct cursor body);
+
+void perf_sample_decode_user_chain(struct perf_record *record, struct cursor *body);

@@ -1,8 +1,8 @@
 #include "formats/folded/folded_read.h"
 
 #include "base/cleanup.h"
-
-#include <inttypes.h>
+#include "formats/embedded.h"
+#include "system/kernel.h"
 
 enum { THOUSANDTH = 1000 * 1000 /* in billionths */ };
 
@@ -145,26 +145,19 @@ static bool roots_are_threads(const struct folded_reader *reader)
 
 static uint32_t intern_location(struct profile *profile, const char *name)
 {
-	if (strcmp(name, "[truncated]") == 0)
-		return LOCATION_TRUNCATED;
 	struct text text = {name, name + strlen(name)};
-	struct module module = {.symbol_status = SYMBOLS_NAMES};
+	const char *path = "";
 	if (text_ends_with(text, "_[k]") && text_size(text) > strlen("_[k]")) {
 		text.end -= strlen("_[k]");
-		module.kind = MODULE_KERNEL;
-		module.path = profile_intern_string(profile, "[kernel.kallsyms]");
+		path = KERNEL_IMAGE_NAME;
 	} else if (text_ends_with(text, "_[j]")) {
-		module.kind = MODULE_JIT;
-		module.path = profile_intern_string(profile, "[jit]");
+		path = "[jit]";
 	}
-	struct function function = {
-		.module = module.kind ? profile_intern_module(profile, module) : 0,
-		.name = text_intern(&profile->strings, text),
-		.flags = text_is(text, "[unknown]") ? FUNCTION_PLACEHOLDER : 0,
-	};
-	struct frame frame = {.function = profile_intern_function(profile, function)};
-	return profile_intern_named_location(profile, function.module, 0,
-					     profile_intern_frame(profile, frame));
+	struct function function = {.module = embedded_intern_module(profile, path, NULL, false)};
+	function.name = text_intern(&profile->strings, text);
+	struct frame frame = {.function = embedded_intern_named_function(profile, function)};
+	return embedded_intern_location(profile, function.module, 0,
+					profile_intern_frame(profile, frame));
 }
 
 /* The stack of each path. Free with g_free. */
