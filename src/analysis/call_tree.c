@@ -154,10 +154,11 @@ static uint32_t intern_labels(struct call_tree *calls, const struct thread *thre
 static struct group group_of_thread(struct call_tree *calls, const struct thread *thread)
 {
 	uint32_t by = calls->grouping.by;
+	uint32_t name = thread->name ?: calls->profile->processes.items[thread->process].name;
 	return (struct group){
 		.process = by & (BY_PROCESS | BY_THREAD) ? thread->process : 0,
 		.tid = by & BY_THREAD ? thread->tid : 0,
-		.thread_name = by & (BY_THREAD | BY_THREAD_NAME) ? thread->name : 0,
+		.thread_name = by & (BY_THREAD | BY_THREAD_NAME) ? name : 0,
 		.cgroup = by & BY_CGROUP ? thread->cgroup : 0,
 		.labels = by & BY_LABEL ? intern_labels(calls, thread) : 0,
 	};

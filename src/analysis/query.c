@@ -9,6 +9,15 @@ const char *thread_state_name(enum thread_state state)
 	return state < THREAD_STATES ? names[state] : "unknown";
 }
 
+bool profile_has_times(const struct profile *profile)
+{
+	const struct samples *samples = &profile->samples;
+	for (size_t i = 1; i < samples->count; i++)
+		if (samples->time[i] != samples->time[0])
+			return true;
+	return profile->info.end_time && !samples->counts && (!samples->count || samples->time[0]);
+}
+
 /* A recording of several events may have samples of only some. */
 static uint32_t default_event(const struct profile *profile)
 {
@@ -66,7 +75,7 @@ static struct kiln_error *select_times(struct selection *selection, const struct
 	selection->to = resolve_time(info, query->to, UINT64_MAX);
 	if (!selection->timed)
 		return NULL;
-	if (!info->end_time)
+	if (!profile_has_times(selection->profile))
 		return error_new(KILN_ERROR_NOT_FOUND, "the samples have no times to filter by");
 	if (selection->from > info->end_time)
 		return error_new(KILN_ERROR_NOT_FOUND,

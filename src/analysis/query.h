@@ -88,5 +88,8 @@ struct cost *selection_stack_costs(const struct selection *selection);
  */
 void selection_apply(const struct selection *selection, struct profile *profile);
 
+/* Whether the samples say when they were taken. A summed profile may know only its length. */
+bool profile_has_times(const struct profile *profile);
+
 /* "running", "runnable" or "blocked". */
 const char *thread_state_name(enum thread_state state);

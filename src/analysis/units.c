@@ -47,11 +47,16 @@ bool event_is_time(const struct profile *profile, uint32_t event)
 	return has_unit(profile, event, "nanoseconds");
 }
 
+bool event_is_bytes(const struct profile *profile, uint32_t event)
+{
+	return has_unit(profile, event, "bytes");
+}
+
 struct number_text format_weight(const struct profile *profile, uint32_t event, double weight)
 {
 	if (event_is_time(profile, event))
 		return format_duration(weight);
-	if (has_unit(profile, event, "bytes"))
+	if (event_is_bytes(profile, event))
 		return format_scaled(weight, 1024,
 				     (const char *[]){" B", " KiB", " MiB", " GiB", " TiB", NULL});
 	if (weight >= 0 && weight < 1e6 && weight == floor(weight))

@@ -24,5 +24,6 @@ static inline double share_of(uint64_t part, uint64_t whole)
 	return whole ? (double)part / (double)whole : 0;
 }
 
-/* Whether the event's weights are nanoseconds. `event` may be ID_NONE. */
+/* Whether the event's weights are nanoseconds, or bytes. `event` may be ID_NONE. */
 bool event_is_time(const struct profile *profile, uint32_t event);
+bool event_is_bytes(const struct profile *profile, uint32_t event);

@@ -51,17 +51,21 @@ void page_end_line(struct page *page)
 	output_flush_if_full(&page->output);
 }
 
-void page_share(struct page *page, double share)
+enum style share_style(double share)
 {
-	enum style style = share >= 0.1	   ? STYLE_RED
-			   : share >= 0.02 ? STYLE_YELLOW
-			   : share > 0	   ? STYLE_PLAIN
-					   : STYLE_DIM;
-	page_print(page, style, "%*s", SHARE_WIDTH, share > 0 ? format_share(share).text : "-");
+	return share >= 0.1    ? STYLE_RED
+	       : share >= 0.02 ? STYLE_YELLOW
+	       : share > 0     ? STYLE_PLAIN
+			       : STYLE_DIM;
 }
 
-/* Breaks at spaces. Later lines are indented by the width of `first`. */
-static void print_wrapped(struct page *page, enum style style, const char *first, const char *text)
+void page_share(struct page *page, double share)
+{
+	page_print(page, share_style(share), "%*s", SHARE_WIDTH,
+		   share > 0 ? format_share(share).text : "-");
+}
+
+void page_wrap(struct page *page, enum style style, const char *first, const char *text)
 {
 	g_autoptr(GString) safe = g_string_new(NULL);
 	escape_text(safe, text);
@@ -128,16 +132,13 @@ void page_heading(struct page *page, const struct selection *selection)
 			line, "; the filters keep %s of the profile",
 			format_share(share_of(selection->cost.weight, selection->available.weight))
 				.text);
-	print_wrapped(page, STYLE_PLAIN, "", line->str);
+	page_wrap(page, STYLE_PLAIN, "", line->str);
 }
 
-void page_quality(struct page *page, const struct selection *selection)
+size_t page_warnings(struct page *page, const struct selection *selection)
 {
 	CLEANUP(quality_deinit) struct quality quality;
 	quality_init(&quality, selection);
-	if (!quality.notes.count && selection->cost.samples)
-		page_print(page, STYLE_DIM,
-			   "Nothing was lost, truncated or left without a name.\n");
 	size_t modules = 0;
 	double other_share = 0;
 	const char *last_remedy = NULL;
@@ -146,9 +147,9 @@ void page_quality(struct page *page, const struct selection *selection)
 			other_share += note->share;
 			continue;
 		}
-		print_wrapped(page, STYLE_PLAIN, "! ", note->message);
+		page_wrap(page, STYLE_PLAIN, "! ", note->message);
 		if (note->remedy && g_strcmp0(note->remedy, last_remedy) != 0)
-			print_wrapped(page, STYLE_DIM, "  ", note->remedy);
+			page_wrap(page, STYLE_DIM, "  ", note->remedy);
 		last_remedy = note->remedy;
 	}
 	if (modules > MOST_MODULE_NOTES) {
@@ -157,8 +158,16 @@ void page_quality(struct page *page, const struct selection *selection)
 			modules - MOST_MODULE_NOTES,
 			modules == MOST_MODULE_NOTES + 1 ? "module" : "modules",
 			format_share(other_share).text);
-		print_wrapped(page, STYLE_PLAIN, "! ", message);
+		page_wrap(page, STYLE_PLAIN, "! ", message);
 	}
+	return quality.notes.count;
+}
+
+void page_quality(struct page *page, const struct selection *selection)
+{
+	if (!page_warnings(page, selection) && selection->cost.samples)
+		page_print(page, STYLE_DIM,
+			   "Nothing was lost, truncated or left without a name.\n");
 }
 
 void json_quality(struct json *json, const struct selection *selection)

@@ -32,6 +32,9 @@ void page_style(struct page *page, enum style style);
 /* Appends formatted text in a style. It is escaped, but for line breaks in `format`'s end. */
 void page_print(struct page *page, enum style style, const char *format, ...) G_GNUC_PRINTF(3, 4);
 
+/* A paragraph, broken at spaces. Its later lines are indented by the width of `first`. */
+void page_wrap(struct page *page, enum style style, const char *first, const char *text);
+
 void page_spaces(struct page *page, size_t count);
 
 /* Ends the line, without trailing spaces. */
@@ -40,11 +43,15 @@ void page_end_line(struct page *page);
 /* A share in SHARE_WIDTH columns, coloured by its size. Nothing is a dim dash. */
 enum { SHARE_WIDTH = 6 };
 void page_share(struct page *page, double share);
+enum style share_style(double share);
 
 /* The line or two that say what was recorded and how much of it is selected. */
 void page_heading(struct page *page, const struct selection *selection);
 
-/* The quality notes with their remedies, or a line that says that there are none. */
+/* The quality notes with their remedies. Returns how many there are. */
+size_t page_warnings(struct page *page, const struct selection *selection);
+
+/* The same, or a line that says that there are none. */
 void page_quality(struct page *page, const struct selection *selection);
 
 /* The same as the member "notes" of the open object. */

@@ -1,0 +1,121 @@
+#include "formats/script/script_write.h"
+
+#include "base/bytes.h"
+#include "base/escape.h"
+
+#include <inttypes.h>
+
+/* Each thread's and each location's text is made once. */
+struct script_writer {
+	const struct profile *profile;
+	struct bytes *threads, *locations, *events;
+	struct arena arena;
+	GString *scratch;
+};
+
+static struct bytes keep_scratch(struct script_writer *writer)
+{
+	GString *text = writer->scratch;
+	struct bytes kept = {arena_copy(&writer->arena, text->str, text->len), text->len};
+	g_string_truncate(text, 0);
+	return kept;
+}
+
+static struct bytes describe_thread(struct script_writer *writer, uint32_t id)
+{
+	const struct profile *profile = writer->profile;
+	const struct thread *thread = &profile->threads.items[id];
+	const char *name = thread_display_name(profile, thread);
+	/* Such a line would pass for a comment or a frame. */
+	if (*name == '#' || *name == ' ')
+		g_string_append_printf(writer->scratch, "\\x%02x", *name++);
+	escape_text(writer->scratch, name);
+	g_string_append_printf(writer->scratch, " %5d/%-5d ",
+			       MAX(profile->processes.items[thread->process].pid, 0), MAX(thread->tid, 0));
+	return keep_scratch(writer);
+}
+
+static struct bytes describe_location(struct script_writer *writer, uint32_t id)
+{
+	const struct profile *profile = writer->profile;
+	const struct location *location = &profile->locations.items[id];
+	const struct location_symbol *symbol = &profile->symbols.items[id];
+	const struct module *module = &profile->modules.items[location->module];
+	GString *text = writer->scratch;
+	for (uint32_t at = symbol->frame; at; at = profile->frames.items[at].caller) {
+		const struct frame *frame = &profile->frames.items[at];
+		const struct function *function = &profile->functions.items[frame->function];
+		bool named = !(function->flags & FUNCTION_PLACEHOLDER);
+		g_string_append_printf(text, "\t%16" PRIx64 " ", location->offset);
+		escape_text(text, named ? profile_string(profile, function->name) : "[unknown]");
+		if (named && id != LOCATION_TRUNCATED)
+			append_hex(g_string_append(text, "+0x"), symbol->offset);
+		g_string_append(text, " (");
+		escape_text(text, frame->caller ? "inlined" : profile_string(profile, module->path));
+		g_string_append(text, ")\n");
+	}
+	return keep_scratch(writer);
+}
+
+static void append(GString *out, struct bytes text)
+{
+	g_string_append_len(out, (const char *)text.data, (gssize)text.size);
+}
+
+static void append_padded(GString *out, uint64_t value, int width, char pad)
+{
+	int digits = 1;
+	for (uint64_t rest = value; rest >= 10; rest /= 10)
+		digits++;
+	for (; digits < width; digits++)
+		g_string_append_c(out, pad);
+	append_decimal(out, value);
+}
+
+static void write_sample(struct script_writer *writer, GString *out, size_t index)
+{
+	const struct samples *samples = &writer->profile->samples;
+	struct bytes *thread = &writer->threads[samples->thread[index]];
+	if (!thread->data)
+		*thread = describe_thread(writer, samples->thread[index]);
+	append(out, *thread);
+	if (samples->cpu[index] != CPU_UNKNOWN) {
+		append_padded(g_string_append_c(out, '['), samples->cpu[index], 3, '0');
+		g_string_append_len(out, "] ", 2);
+	}
+	append_padded(out, samples->time[index] / 1000000000, 5, ' ');
+	append_padded(g_string_append_c(out, '.'), samples->time[index] / 1000 % 1000000, 6, '0');
+	append_padded(g_string_append_len(out, ": ", 2), samples->weight[index], 10, ' ');
+	append(out, writer->events[samples->event[index]]);
+	uint32_t id = samples->stack[index];
+	do {
+		const struct stack *stack = &writer->profile->stacks.items[id];
+		struct bytes *location = &writer->locations[stack->location];
+		if (!location->data)
+			*location = describe_location(writer, stack->location);
+		append(out, *location);
+		id = stack->parent;
+	} while (id);
+	g_string_append_c(out, '\n');
+}
+
+struct kiln_error *script_write(const struct profile *profile, struct output *output)
+{
+	g_autofree struct bytes *threads = g_new0(struct bytes, profile->threads.count);
+	g_autofree struct bytes *locations = g_new0(struct bytes, profile->locations.count);
+	g_autofree struct bytes *events = g_new0(struct bytes, profile->events.count);
+	g_autoptr(GString) scratch = g_string_new(NULL);
+	struct script_writer writer = {profile, threads, locations, events, .scratch = scratch};
+	for (size_t i = 0; i < profile->events.count; i++) {
+		escape_field(g_string_append_c(scratch, ' '),
+			     profile_string(profile, profile->events.items[i].name), " ");
+		g_string_append(scratch, ": \n");
+		events[i] = keep_scratch(&writer);
+	}
+	for (size_t i = 0; i < profile->samples.count && !output->errnum; i++) {
+		write_sample(&writer, output->text, i);
+		output_flush_if_full(output);
+	}
+	arena_deinit(&writer.arena);
+	return NULL;
+}
