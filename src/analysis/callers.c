@@ -86,6 +86,20 @@ void tree_callees(struct tree *callees, const struct tree *tree, uint32_t key)
 	tree_build(callees, &builder);
 }
 
+void tree_rekey(struct tree *result, const struct tree *tree, const uint32_t *new_keys)
+{
+	CLEANUP(tree_builder_deinit) struct tree_builder builder = {0};
+	g_autofree uint32_t *branches = g_new0(uint32_t, tree->node_count);
+	for (uint32_t i = 0; i < tree->node_count; i++) {
+		const struct tree_node *node = &tree->nodes[i];
+		if (i)
+			branches[i] = tree_builder_child(&builder, branches[node->parent],
+							 new_keys[node->key], node->marks);
+		tree_builder_add(&builder, branches[i], node->self);
+	}
+	tree_build(result, &builder);
+}
+
 static int compare_calls(const void *left, const void *right)
 {
 	const struct call *a = left, *b = right;

@@ -18,6 +18,9 @@ void tree_callers(struct tree *callers, const struct tree *tree, uint32_t key,
 /* The same traces, from that place to their leaf. */
 void tree_callees(struct tree *callees, const struct tree *tree, uint32_t key);
 
+/* The tree with each key replaced by `new_keys[key]`. */
+void tree_rekey(struct tree *result, const struct tree *tree, const uint32_t *new_keys);
+
 /* A direct call. A trace counts once, however often it makes the call. */
 struct call {
 	uint32_t caller, callee; /* keys; the caller of a trace's root is ID_NONE */

@@ -242,6 +242,13 @@ static GString *bare_name(const char *name)
 	return g_string_truncate(bare, kept);
 }
 
+bool names_are_alike(const char *a, const char *b)
+{
+	g_autoptr(GString) first = bare_name(a);
+	g_autoptr(GString) second = bare_name(b);
+	return first->len ? g_string_equal(first, second) : strcmp(a, b) == 0;
+}
+
 enum match { MATCH_NONE, MATCH_NEAR, MATCH_PART, MATCH_BARE, MATCH_WHOLE };
 
 static bool ends_with_part(const char *name, const char *wanted)

@@ -17,6 +17,9 @@ size_t name_append_fitted(GString *out, const char *name, size_t width);
 size_t path_append_fitted(GString *out, const char *path, size_t width);
 size_t text_append_fitted(GString *out, const char *text, size_t width);
 
+/* Whether two names differ in template arguments at most. */
+bool names_are_alike(const char *a, const char *b);
+
 /*
  * Finds the functions in `calls`, which is grouped by function, that `wanted` names: in whole, or
  * else without template arguments and leading scopes, or else as a part of the name. Appends

@@ -179,3 +179,11 @@ double parse_percent(struct argp_state *state, const char *argument)
 		argp_error(state, "'%s' is not a percentage such as 2.5%%", argument);
 	return value / 100;
 }
+
+size_t parse_rows(struct argp_state *state, const char *argument)
+{
+	guint64 rows = 0;
+	if (!g_ascii_string_to_unsigned(argument, 10, 1, SIZE_MAX, &rows, NULL))
+		argp_error(state, "'%s' is not a number of rows", argument);
+	return rows;
+}

@@ -36,3 +36,6 @@ void input_close(struct input *input);
 
 /* For an option's argument: "2.5" or "2.5%" as 0.025. Anything else is a usage error. */
 double parse_percent(struct argp_state *state, const char *argument);
+
+/* The same for a number of rows. */
+size_t parse_rows(struct argp_state *state, const char *argument);

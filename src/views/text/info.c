@@ -202,12 +202,6 @@ void info_print(struct page *page, const struct selection *selection)
 	page_quality(page, selection);
 }
 
-static void json_text(struct json *json, const char *key, const struct profile *profile,
-		      uint32_t id)
-{
-	json_string(json, key, id ? profile_string(profile, id) : NULL);
-}
-
 static void write_events(struct json *json, const struct profile *profile,
 			 const struct census *census)
 {

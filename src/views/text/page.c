@@ -185,3 +185,8 @@ void json_quality(struct json *json, const struct selection *selection)
 	}
 	json_end_array(json);
 }
+
+void json_text(struct json *json, const char *key, const struct profile *profile, uint32_t id)
+{
+	json_string(json, key, id ? profile_string(profile, id) : NULL);
+}

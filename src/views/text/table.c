@@ -23,10 +23,10 @@ struct cell *table_add(struct table *table, enum style style, const char *format
 	return vec_last(&table->cells);
 }
 
-void table_add_share(struct table *table, double share)
+struct cell *table_add_share(struct table *table, double share)
 {
-	table_add(table, share_style(share), "%*s", SHARE_WIDTH,
-		  share > 0 ? format_share(share).text : "-");
+	return table_add(table, share_style(share), "%*s", SHARE_WIDTH,
+			 share > 0 ? format_share(share).text : "-");
 }
 
 static size_t trimmings_width(const struct cell *cell)

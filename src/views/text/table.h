@@ -37,7 +37,7 @@ void table_add_column(struct table *table, const char *title, enum column_kind k
 struct cell *table_add(struct table *table, enum style style, const char *format, ...)
 	G_GNUC_PRINTF(3, 4);
 
-void table_add_share(struct table *table, double share);
+struct cell *table_add_share(struct table *table, double share);
 
 /* Leaves out columns whose cells are all empty. */
 void table_print(const struct table *table, struct page *page);
