@@ -32,15 +32,19 @@ static uint32_t copy_module(struct copy *copy, uint32_t id)
 		return copy->modules[id];
 	struct merger *merger = copy->merger;
 	struct module module = copy->from->modules.items[id];
-	uint32_t *strings[] = {&module.path, &module.name, &module.symbol_source, &module.symbol_remedy};
+	uint32_t *strings[] = {&module.path, &module.name, &module.symbol_source,
+			       &module.symbol_remedy};
 	for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
 		*strings[i] = copy_string(copy, *strings[i]);
 	struct built_module build = {module.build_id, module.kind, module.has_file_offsets};
 	/* perf pads short build IDs with zeros. */
 	build.build_id.size = 0;
 	size_t key_size = offsetof(struct built_module, id);
-	uint32_t known = module.build_id.size ? vec_find(&merger->builds, &merger->build_index, &build, key_size) : ID_NONE;
-	build.id = known != ID_NONE ? merger->builds.items[known].id : profile_intern_module(copy->to, module);
+	uint32_t known = module.build_id.size
+				 ? vec_find(&merger->builds, &merger->build_index, &build, key_size)
+				 : ID_NONE;
+	build.id = known != ID_NONE ? merger->builds.items[known].id
+				    : profile_intern_module(copy->to, module);
 	if (module.build_id.size && known == ID_NONE)
 		vec_push(&merger->builds, build);
 	struct module *merged = &copy->to->modules.items[build.id];
@@ -58,7 +62,8 @@ static uint32_t copy_function(struct copy *copy, uint32_t id)
 		return copy->functions[id];
 	struct function function = copy->from->functions.items[id];
 	function.module = copy_module(copy, function.module);
-	uint32_t *strings[] = {&function.name, &function.scope, &function.linkage_name, &function.file};
+	uint32_t *strings[] = {&function.name, &function.scope, &function.linkage_name,
+			       &function.file};
 	for (size_t i = 0; i < G_N_ELEMENTS(strings); i++)
 		*strings[i] = copy_string(copy, *strings[i]);
 	return copy->functions[id] = profile_intern_function(copy->to, function);
@@ -67,9 +72,11 @@ static uint32_t copy_function(struct copy *copy, uint32_t id)
 /* Runs the statement after it for `id` and the rows that it leads to by `link`, last first. */
 #define FOR_EACH_UNCOPIED(row, copy, table, link, id) \
 	size_t base_ = (copy)->pending.count; \
-	for (uint32_t at_ = (id); at_ && !(copy)->table[at_]; at_ = (copy)->from->table.items[at_].link) \
+	for (uint32_t at_ = (id); at_ && !(copy)->table[at_]; \
+	     at_ = (copy)->from->table.items[at_].link) \
 		vec_push(&(copy)->pending, at_); \
-	for (uint32_t row; (copy)->pending.count > base_ && (row = (copy)->pending.items[--(copy)->pending.count]);)
+	for (uint32_t row; (copy)->pending.count > base_ && \
+			   (row = (copy)->pending.items[--(copy)->pending.count]);)
 
 static uint32_t copy_frame(struct copy *copy, uint32_t id)
 {
@@ -87,7 +94,9 @@ static uint32_t copy_frame(struct copy *copy, uint32_t id)
 static int frame_detail(const struct profile *profile, uint32_t id)
 {
 	const struct frame *frame = &profile->frames.items[id];
-	return profile->functions.items[frame->function].flags & FUNCTION_PLACEHOLDER ? 0 : 1 + (frame->line != 0);
+	return profile->functions.items[frame->function].flags & FUNCTION_PLACEHOLDER
+		       ? 0
+		       : 1 + (frame->line != 0);
 }
 
 static uint32_t copy_location(struct copy *copy, uint32_t id)
@@ -106,7 +115,8 @@ static uint32_t copy_location(struct copy *copy, uint32_t id)
 	for (;; location.variant = MAX(location.variant + 1, VARIANT_BY_FRAME | symbol.frame)) {
 		uint32_t merged = profile_intern_location(to, location);
 		struct location_symbol *known = &to->symbols.items[merged];
-		if (!known->frame || (is_certain && frame_detail(to, symbol.frame) > frame_detail(to, known->frame)))
+		if (!known->frame ||
+		    (is_certain && frame_detail(to, symbol.frame) > frame_detail(to, known->frame)))
 			*known = symbol;
 		if (is_certain || known->frame == symbol.frame)
 			return copy->locations[id] = merged;
@@ -117,7 +127,8 @@ static uint32_t copy_stack(struct copy *copy, uint32_t id)
 {
 	FOR_EACH_UNCOPIED (row, copy, stacks, parent, id) {
 		struct stack stack = copy->from->stacks.items[row];
-		copy->stacks[row] = profile_intern_stack(copy->to, copy->stacks[stack.parent], copy_location(copy, stack.location));
+		copy->stacks[row] = profile_intern_stack(copy->to, copy->stacks[stack.parent],
+							 copy_location(copy, stack.location));
 	}
 	return copy->stacks[id];
 }
@@ -134,18 +145,23 @@ static struct label translate_label(const struct copy *copy, uint32_t id, uint32
 static uint32_t copy_labels(struct copy *copy, uint32_t id)
 {
 	FOR_EACH_UNCOPIED (row, copy, labels, next, id)
-		copy->labels[row] = profile_intern_label(copy->to, translate_label(copy, row, copy->labels[copy->from->labels.items[row].next]));
+		copy->labels[row] = profile_intern_label(
+			copy->to,
+			translate_label(copy, row,
+					copy->labels[copy->from->labels.items[row].next]));
 	return copy->labels[id];
 }
 
-static uint32_t relabel(const struct copy *copy, uint32_t old, const struct merge_label *labels, size_t count)
+static uint32_t relabel(const struct copy *copy, uint32_t old, const struct merge_label *labels,
+			size_t count)
 {
 	const struct profile *from = copy->from;
 	g_autofree bool *is_kept = g_new0(bool, count);
 	uint32_t list = 0;
 	for (; old; old = from->labels.items[old].next) {
 		size_t i = 0;
-		while (i < count && strcmp(labels[i].key, profile_string(from, from->labels.items[old].key)) != 0)
+		while (i < count && strcmp(labels[i].key,
+					   profile_string(from, from->labels.items[old].key)) != 0)
 			i++;
 		if (i < count && labels[i].replaces)
 			continue;
@@ -185,7 +201,8 @@ static void copy_tasks(struct copy *copy, const struct merge_label *labels, size
 		if (!copy->processes[i])
 			continue;
 		process.name = copy_string(copy, process.name);
-		process.forked_from = process.forked_from ? copy->processes[process.forked_from] : 0;
+		process.forked_from =
+			process.forked_from ? copy->processes[process.forked_from] : 0;
 		process.labels = relabel(copy, process.labels, labels, label_count);
 		process.start_time = shift_time(copy, process.start_time);
 		copy->processes[i] = profile_add_process(copy->to, process);
@@ -220,10 +237,12 @@ static void copy_events(struct copy *copy)
 		event.unit = copy_string(copy, event.unit);
 		struct event_type *same = NULL;
 		for (size_t j = 0; j < earlier && !same; j++)
-			if (to->events.items[j].name == event.name && to->events.items[j].unit == event.unit &&
+			if (to->events.items[j].name == event.name &&
+			    to->events.items[j].unit == event.unit &&
 			    !((to->events.items[j].flags ^ event.flags) & EVENT_WALL))
 				same = &to->events.items[j];
-		copy->events[i] = same ? (uint32_t)(same - to->events.items) : profile_add_event_type(to, event);
+		copy->events[i] = same ? (uint32_t)(same - to->events.items)
+				       : profile_add_event_type(to, event);
 		if (!same)
 			continue;
 		same->flags &= event.flags;
@@ -236,8 +255,10 @@ static void copy_info(struct copy *copy)
 {
 	struct profile_info *to = &copy->to->info, from = copy->from->info;
 	bool is_first = !copy->merger->count;
-	uint32_t *merged[] = {&to->command, &to->host, &to->kernel_release, &to->machine, &to->recorder, &to->capture};
-	uint32_t own[] = {from.command, from.host, from.kernel_release, from.machine, from.recorder, from.capture};
+	uint32_t *merged[] = {&to->command, &to->host,	   &to->kernel_release,
+			      &to->machine, &to->recorder, &to->capture};
+	uint32_t own[] = {from.command, from.host,     from.kernel_release,
+			  from.machine, from.recorder, from.capture};
 	for (size_t i = 0; i < G_N_ELEMENTS(own); i++) {
 		uint32_t text = copy_string(copy, own[i]);
 		*merged[i] = is_first || *merged[i] == text ? text : 0;
@@ -257,15 +278,19 @@ static void copy_info(struct copy *copy)
 	to->skipped_records += from.skipped_records;
 	to->cut_short |= from.cut_short;
 	vec_for_each (note, &copy->from->notes)
-		profile_add_note(copy->to, profile_string(copy->from, note->message), profile_string(copy->from, note->remedy));
+		profile_add_note(copy->to, profile_string(copy->from, note->message),
+				 profile_string(copy->from, note->remedy));
 }
 
 struct kiln_error *merger_add(struct merger *merger, const struct profile *from,
 			      const struct merge_label *labels, size_t label_count)
 {
 	struct profile *to = merger->profile;
-	if (to->events.count + from->events.count > MAX_EVENT_TYPES || to->samples.count + from->samples.count >= ID_NONE)
-		return error_new(KILN_ERROR_LIMIT, "a profile holds at most %d events and %u samples", MAX_EVENT_TYPES, ID_NONE - 1);
+	if (to->events.count + from->events.count > MAX_EVENT_TYPES ||
+	    to->samples.count + from->samples.count >= ID_NONE)
+		return error_new(KILN_ERROR_LIMIT,
+				 "a profile holds at most %d events and %u samples",
+				 MAX_EVENT_TYPES, ID_NONE - 1);
 	struct copy copy = {merger, to, from};
 	struct arena arena = {0};
 #define NEW_IDS(table) (copy.table = arena_new(&arena, uint32_t, from->table.count))

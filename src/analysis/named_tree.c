@@ -19,7 +19,8 @@ static struct renamed rename_item(const struct call_tree *calls, const struct it
 	bool by_module = flags & NAMED_NO_OFFSETS && function->flags & FUNCTION_PLACEHOLDER;
 	if (by_module)
 		text = profile_string(profile, profile->modules.items[function->module].name);
-	g_autofree char *name = g_strdup_printf(by_module && *text != '[' ? "[%s]%s" : "%s%s", text, suffix);
+	g_autofree char *name =
+		g_strdup_printf(by_module && *text != '[' ? "[%s]%s" : "%s%s", text, suffix);
 	return (struct renamed){
 		string_table_intern(names, name, strlen(name)),
 		(item->is_group ? MARK_THREAD : 0) |
@@ -33,8 +34,10 @@ void named_tree_build(struct tree *tree, struct string_table *names,
 		      const struct selection *selection, unsigned flags)
 {
 	CLEANUP(call_tree_deinit) struct call_tree calls;
-	call_tree_build(&calls, selection,
-			&(struct grouping){BY_FUNCTION | (flags & NAMED_BY_THREAD ? BY_THREAD_NAME : 0), .no_inline = flags & NAMED_NO_INLINE});
+	call_tree_build(
+		&calls, selection,
+		&(struct grouping){BY_FUNCTION | (flags & NAMED_BY_THREAD ? BY_THREAD_NAME : 0),
+				   .no_inline = flags & NAMED_NO_INLINE});
 	CLEANUP(tree_builder_deinit) struct tree_builder builder = {0};
 	g_autofree struct renamed *renamed = g_new0(struct renamed, calls.tree.key_count);
 	g_autofree uint32_t *branches = g_new0(uint32_t, calls.tree.node_count);

@@ -16,7 +16,8 @@ enum tally tally_of_event(const struct profile *profile, uint32_t event)
 
 uint64_t sampling_interval(const struct profile *profile, uint32_t event)
 {
-	const struct event_type *type = event < profile->events.count ? &profile->events.items[event] : NULL;
+	const struct event_type *type =
+		event < profile->events.count ? &profile->events.items[event] : NULL;
 	if (type && type->frequency)
 		return MAX(1000000000 / type->frequency, 1);
 	return type && type->period && event_is_time(profile, event) ? type->period : 1000000;

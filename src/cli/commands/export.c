@@ -1,17 +1,17 @@
 /* kiln export: writes a profile for another tool. */
+#include "analysis/merge.h"
 #include "base/cleanup.h"
 #include "cli/input.h"
-#include "formats/folded/folded_write.h"
-#include "formats/script/script_write.h"
-#include "formats/speedscope/speedscope_write.h"
-#include "formats/firefox/firefox_write.h"
-#include "formats/perfetto/perfetto_write.h"
+#include "cli/page.h"
 #include "formats/callgrind/callgrind_write.h"
 #include "formats/csv/csv_write.h"
-#include "formats/svg/svg_write.h"
+#include "formats/firefox/firefox_write.h"
+#include "formats/folded/folded_write.h"
 #include "formats/kiln/kiln_file.h"
-#include "analysis/merge.h"
-#include "cli/page.h"
+#include "formats/perfetto/perfetto_write.h"
+#include "formats/script/script_write.h"
+#include "formats/speedscope/speedscope_write.h"
+#include "formats/svg/svg_write.h"
 #include "views/text/page.h"
 
 #include <sys/stat.h>
@@ -33,10 +33,12 @@ struct format {
 static const struct format formats[] = {
 	{"html", "*.html *.htm", "Kiln's page, in one file", NULL, FORMAT_ALL_EVENTS},
 	{"svg", "*.svg", "A flame graph", svg_write},
-	{"firefox", "*.firefox.json", "For the Firefox Profiler, with threads and time", firefox_write},
+	{"firefox", "*.firefox.json", "For the Firefox Profiler, with threads and time",
+	 firefox_write},
 	{"speedscope", "*.speedscope.json", "For speedscope", speedscope_write},
 	{"perfetto", "*.pftrace *.perfetto-trace", "For Perfetto", perfetto_write, FORMAT_BINARY},
-	{"callgrind", "*callgrind.out* *.callgrind", "For KCachegrind and callgrind_annotate", callgrind_write},
+	{"callgrind", "*callgrind.out* *.callgrind", "For KCachegrind and callgrind_annotate",
+	 callgrind_write},
 	{"script", "*.perf *.script", "The text of `perf script`", script_write, FORMAT_ALL_EVENTS},
 	{"csv", "*.csv", "The table of functions", csv_write},
 	{"folded", "*.folded *.collapsed", "Folded stacks, for flame graph tools", folded_write},
@@ -110,7 +112,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 	case ARGP_KEY_END:
 		if (!options->format && !(options->format = format_of_path(options->output)))
 			fail_with_formats(state, "say what to write");
-		else if (options->format->write && (options->html.with_source || options->html.no_types))
+		else if (options->format->write &&
+			 (options->html.with_source || options->html.no_types))
 			argp_error(state, "--with-source and --no-types are for --format html");
 		else if (options->format->flags & FORMAT_BINARY && !options->output &&
 			 isatty(STDOUT_FILENO))

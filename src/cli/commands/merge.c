@@ -16,8 +16,10 @@ struct merge_options {
 };
 
 static const struct argp_option option_list[] = {
-	{"output", 'o', "OUT", 0, "Write this file (default: " DEFAULT_OUTPUT "); - is standard output", 0},
-	{"label", 'l', "[KEY=]VALUE", 0, "Once for each FILE, in order (default: " DEFAULT_KEY "=FILE)", 0},
+	{"output", 'o', "OUT", 0,
+	 "Write this file (default: " DEFAULT_OUTPUT "); - is standard output", 0},
+	{"label", 'l', "[KEY=]VALUE", 0,
+	 "Once for each FILE, in order (default: " DEFAULT_KEY "=FILE)", 0},
 	{0},
 };
 
@@ -33,7 +35,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		return 0;
 	case 'l':
 		if (!*argument || *argument == '=' || strchr(argument, ','))
-			argp_error(state, "a label is VALUE or KEY=VALUE without commas, not '%s'", argument);
+			argp_error(state, "a label is VALUE or KEY=VALUE without commas, not '%s'",
+				   argument);
 		vec_push(&options->labels, argument);
 		return 0;
 	case ARGP_KEY_ARGS:
@@ -44,7 +47,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		if (!options->path_count)
 			argp_error(state, "name the profiles to merge");
 		else if (options->labels.count && options->labels.count != options->path_count)
-			argp_error(state, "give one --label for each of the %zu files", options->path_count);
+			argp_error(state, "give one --label for each of the %zu files",
+				   options->path_count);
 		else if (strcmp(options->output, "-") == 0 && isatty(STDOUT_FILENO))
 			argp_error(state, "a profile is not text; give -o OUT, or use a pipe");
 		return 0;
@@ -60,17 +64,23 @@ static const struct argp argp = {
 	.children = (const struct argp_child[]){{&search_argp}, {0}},
 };
 
-static struct kiln_error *add_file(struct merger *merger, const struct merge_options *options, size_t index)
+static struct kiln_error *add_file(struct merger *merger, const struct merge_options *options,
+				   size_t index)
 {
 	CLEANUP(input_close) struct input input = {0};
-	TRY(input_open(&input, &(struct input_options){options->paths[index], .search = options->search}));
-	struct merge_label labels[] = {{DEFAULT_KEY, input.path},
-				       {"host", profile_string(input.profile, input.profile->info.host)}};
-	g_auto(GStrv) given = options->labels.count ? g_strsplit(options->labels.items[index], "=", 2) : NULL;
+	TRY(input_open(&input,
+		       &(struct input_options){options->paths[index], .search = options->search}));
+	struct merge_label labels[] = {
+		{DEFAULT_KEY, input.path},
+		{"host", profile_string(input.profile, input.profile->info.host)}};
+	g_auto(GStrv) given =
+		options->labels.count ? g_strsplit(options->labels.items[index], "=", 2) : NULL;
 	if (given)
-		labels[0] = (struct merge_label){given[1] ? given[0] : DEFAULT_KEY, given[1] ?: given[0], true};
+		labels[0] = (struct merge_label){given[1] ? given[0] : DEFAULT_KEY,
+						 given[1] ?: given[0], true};
 	bool with_host = *labels[1].value && strcmp(labels[0].key, labels[1].key) != 0;
-	return error_wrap(merger_add(merger, input.profile, labels, 1 + with_host), "%s", input.path);
+	return error_wrap(merger_add(merger, input.profile, labels, 1 + with_host), "%s",
+			  input.path);
 }
 
 static struct kiln_error *merge(const struct merge_options *options)
@@ -84,7 +94,8 @@ static struct kiln_error *merge(const struct merge_options *options)
 	TRY(kiln_file_write(profile, &output));
 	TRY(output_commit(&output));
 	if (output.path)
-		cli_note("Wrote %s. `kiln report --sort label %s` shows each profile's share.", options->output, options->output);
+		cli_note("Wrote %s. `kiln report --sort label %s` shows each profile's share.",
+			 options->output, options->output);
 	return NULL;
 }
 
@@ -97,4 +108,5 @@ static int run(int argc, char **argv)
 	return status;
 }
 
-COMMAND(.name = "merge", .summary = "Join profiles from several runs or machines", .rank = 310, .argp = &argp, .run = run);
+COMMAND(.name = "merge", .summary = "Join profiles from several runs or machines", .rank = 310,
+	.argp = &argp, .run = run);

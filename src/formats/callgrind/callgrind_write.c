@@ -27,7 +27,8 @@ static int compare_entries(const void *left, const void *right)
 	return COMPARE(a->function, b->function) ?: COMPARE(a->file, b->file) ?: COMPARE(a->line, b->line) ?: COMPARE(a->callee, b->callee);
 }
 
-static struct entry *entry_at(entry_list *entries, struct intern_index *index, const struct item *item, uint32_t callee)
+static struct entry *entry_at(entry_list *entries, struct intern_index *index,
+			      const struct item *item, uint32_t callee)
 {
 	struct entry entry = {item->function, item->file, item->line, callee};
 	uint32_t id = vec_intern(entries, index, &entry, offsetof(struct entry, calls));
@@ -50,7 +51,9 @@ static entry_list collect(const struct call_tree *calls)
 			cost_add(&entry_at(&entries, &index, item, 0)->cost, nodes[i].self);
 		if (!nodes[i].parent)
 			continue;
-		struct entry *call = entry_at(&entries, &index, &calls->items.items[nodes[nodes[i].parent].key], item->function);
+		struct entry *call =
+			entry_at(&entries, &index, &calls->items.items[nodes[nodes[i].parent].key],
+				 item->function);
 		call->calls += nodes[i].total.samples;
 		if (!recursive)
 			cost_add(&call->cost, nodes[i].total);
@@ -62,27 +65,32 @@ static entry_list collect(const struct call_tree *calls)
 enum name_kind { NAME_MODULE, NAME_FILE, NAME_FUNCTION };
 
 /* A name is given with its number the first time, and by number alone after that. */
-static void write_name(struct callgrind_writer *writer, const char *key, enum name_kind kind, uint32_t string)
+static void write_name(struct callgrind_writer *writer, const char *key, enum name_kind kind,
+		       uint32_t string)
 {
 	append_decimal(g_string_append(g_string_append(writer->out, key), "=("), string + 1);
 	g_string_append_c(writer->out, ')');
 	if (!(*id_map_at(&writer->named, (uint64_t)kind << 32 | string))++)
-		escape_text(g_string_append_c(writer->out, ' '), string ? profile_string(writer->profile, string) : "???");
+		escape_text(g_string_append_c(writer->out, ' '),
+			    string ? profile_string(writer->profile, string) : "???");
 	g_string_append_c(writer->out, '\n');
 }
 
 static void write_function(struct callgrind_writer *writer, uint32_t id, bool called)
 {
 	const struct function *function = &writer->profile->functions.items[id];
-	write_name(writer, called ? "cob" : "ob", NAME_MODULE, writer->profile->modules.items[function->module].path);
+	write_name(writer, called ? "cob" : "ob", NAME_MODULE,
+		   writer->profile->modules.items[function->module].path);
 	write_name(writer, called ? "cfi" : "fl", NAME_FILE, function->file);
 	write_name(writer, called ? "cfn" : "fn", NAME_FUNCTION, function->name);
 }
 
 static void write_cost(const struct callgrind_writer *writer, struct cost cost)
 {
-	append_decimal(g_string_append_c(writer->out, ' '), writer->weight_first ? cost.weight : cost.samples);
-	append_decimal(g_string_append_c(writer->out, ' '), writer->weight_first ? cost.samples : cost.weight);
+	append_decimal(g_string_append_c(writer->out, ' '),
+		       writer->weight_first ? cost.weight : cost.samples);
+	append_decimal(g_string_append_c(writer->out, ' '),
+		       writer->weight_first ? cost.samples : cost.weight);
 	g_string_append_c(writer->out, '\n');
 }
 
@@ -90,14 +98,17 @@ static void write_header(const struct callgrind_writer *writer, const struct sel
 {
 	const struct profile *profile = writer->profile;
 	GString *out = writer->out;
-	g_string_append(out, "# callgrind format\nversion: 1\ncreator: kiln " KILN_VERSION "\ncmd: ");
+	g_string_append(out,
+			"# callgrind format\nversion: 1\ncreator: kiln " KILN_VERSION "\ncmd: ");
 	escape_text(out, profile_title(profile));
 	if (selection->event != ID_NONE) {
 		const struct event_type *event = &profile->events.items[selection->event];
-		escape_text(g_string_append(out, "\nevent: Weight : "), profile_string(profile, event->name));
+		escape_text(g_string_append(out, "\nevent: Weight : "),
+			    profile_string(profile, event->name));
 		escape_text(g_string_append(out, ", "), profile_string(profile, event->unit));
 	}
-	g_string_append_printf(out, "\npositions: line\nevents: %s\nsummary:", writer->weight_first ? "Weight Samples" : "Samples Weight");
+	g_string_append_printf(out, "\npositions: line\nevents: %s\nsummary:",
+			       writer->weight_first ? "Weight Samples" : "Samples Weight");
 	write_cost(writer, selection->cost);
 }
 
@@ -107,7 +118,8 @@ struct kiln_error *callgrind_write(const struct profile *profile, struct output 
 	selection_init_default(&selection, profile);
 	CLEANUP(call_tree_deinit) struct call_tree calls;
 	call_tree_build(&calls, &selection, &(struct grouping){BY_FUNCTION | BY_LINE});
-	struct callgrind_writer writer = {profile, output->text, tally_of_event(profile, selection.event) != TALLY_SAMPLES};
+	struct callgrind_writer writer = {
+		profile, output->text, tally_of_event(profile, selection.event) != TALLY_SAMPLES};
 	write_header(&writer, &selection);
 	entry_list entries = collect(&calls);
 	uint32_t function = 0, file = 0;
@@ -122,7 +134,8 @@ struct kiln_error *callgrind_write(const struct profile *profile, struct output 
 		if (entry->callee) {
 			write_function(&writer, entry->callee, true);
 			append_decimal(g_string_append(output->text, "calls="), entry->calls);
-			append_decimal(g_string_append_c(output->text, ' '), profile->functions.items[entry->callee].line);
+			append_decimal(g_string_append_c(output->text, ' '),
+				       profile->functions.items[entry->callee].line);
 			g_string_append_c(output->text, '\n');
 		}
 		append_decimal(output->text, entry->line);

@@ -30,11 +30,13 @@ static void write_milliseconds(struct json *json, const char *key, uint64_t nano
 }
 
 /* Without times, samples are laid out one interval apart. */
-static uint64_t sample_time(const struct firefox_writer *writer, const struct track *track, size_t row)
+static uint64_t sample_time(const struct firefox_writer *writer, const struct track *track,
+			    size_t row)
 {
 	const struct profile *profile = writer->profile;
 	uint64_t time = profile->samples.time[track->samples[row]];
-	return profile_has_times(profile) ? time - MIN(time, profile->info.start_time) : row * writer->interval;
+	return profile_has_times(profile) ? time - MIN(time, profile->info.start_time)
+					  : row * writer->interval;
 }
 
 static void write_samples(struct firefox_writer *writer, const struct track *track)
@@ -45,7 +47,9 @@ static void write_samples(struct firefox_writer *writer, const struct track *tra
 #define COLUMN(key, write) JSON_COLUMN(json, writer->output, key, track->count, write)
 	json_begin_object(json, "samples");
 	json_uint(json, "length", track->count);
-	COLUMN("stack", json_uint(json, NULL, thread_tables_add_stack(&writer->tables, samples->stack[ids[row]])));
+	COLUMN("stack",
+	       json_uint(json, NULL,
+			 thread_tables_add_stack(&writer->tables, samples->stack[ids[row]])));
 	COLUMN("time", write_milliseconds(json, NULL, sample_time(writer, track, row)));
 	if (writer->tally == TALLY_MICROSECONDS) {
 		json_string(json, "weightType", "tracing-ms");
@@ -56,8 +60,10 @@ static void write_samples(struct firefox_writer *writer, const struct track *tra
 	} else {
 		json_string(json, "weightType", "samples");
 		COLUMN("weight", json_uint(json, NULL, samples_count_at(samples, ids[row])));
-		if (event_is_time(writer->profile, writer->event) && profile_has_times(writer->profile))
-			COLUMN("threadCPUDelta", json_uint(json, NULL, samples->weight[ids[row]] / 1000));
+		if (event_is_time(writer->profile, writer->event) &&
+		    profile_has_times(writer->profile))
+			COLUMN("threadCPUDelta",
+			       json_uint(json, NULL, samples->weight[ids[row]] / 1000));
 	}
 	json_end_object(json);
 #undef COLUMN
@@ -83,11 +89,13 @@ static void write_thread(struct firefox_writer *writer, const struct track *trac
 		unique_id(&writer->pids, process->pid, writer->pid, sizeof writer->pid);
 	json_begin_object(json, NULL);
 	json_string(json, "name", thread_display_name(profile, thread));
-	json_string(json, "processName", process->name ? profile_string(profile, process->name) : "[unknown]");
+	json_string(json, "processName",
+		    process->name ? profile_string(profile, process->name) : "[unknown]");
 	json_string(json, "processType", "default");
 	json_string(json, "pid", writer->pid);
 	json_string(json, "tid", unique_id(&writer->tids, thread->tid, tid, sizeof tid));
-	json_bool(json, "isMainThread", thread->tid >= 0 ? thread->tid == process->pid : new_process);
+	json_bool(json, "isMainThread",
+		  thread->tid >= 0 ? thread->tid == process->pid : new_process);
 	json_uint(json, "processStartupTime", 0);
 	json_string(json, "processShutdownTime", NULL);
 	json_uint(json, "registerTime", 0);
@@ -169,7 +177,9 @@ static void write_libraries(struct firefox_writer *writer)
 		json_string(json, "path", profile_string(profile, module->path));
 		json_string(json, "debugPath", profile_string(profile, module->path));
 		json_string(json, "arch", profile_string(profile, profile->info.machine));
-		json_string(json, "codeId", module->build_id.size ? build_id_to_text(&module->build_id, build_id) : NULL);
+		json_string(json, "codeId",
+			    module->build_id.size ? build_id_to_text(&module->build_id, build_id)
+						  : NULL);
 		write_breakpad_id(json, &module->build_id);
 		json_end_object(json);
 	}
@@ -179,7 +189,10 @@ static void write_libraries(struct firefox_writer *writer)
 struct kiln_error *firefox_write(const struct profile *profile, struct output *output)
 {
 	uint32_t event = profile->info.default_event;
-	struct firefox_writer writer = {profile, output, {output->text}, .event = event,
+	struct firefox_writer writer = {profile,
+					output,
+					{output->text},
+					.event = event,
 					.tally = tally_of_event(profile, event),
 					.interval = sampling_interval(profile, event)};
 	CLEANUP(tracks_deinit) struct tracks tracks;

@@ -14,7 +14,8 @@ void thread_tables_init(struct thread_tables *tables, const struct profile *prof
 			struct output *output)
 {
 	*tables = (struct thread_tables){
-		profile, output, .known = g_new0(struct firefox_stack, profile->stacks.count), .turn = 1};
+		profile, output, .known = g_new0(struct firefox_stack, profile->stacks.count),
+		.turn = 1};
 }
 
 static void clear(struct thread_tables *tables)
@@ -40,11 +41,13 @@ void thread_tables_deinit(struct thread_tables *tables)
 static uint32_t add_location(struct thread_tables *tables, uint32_t parent, uint32_t location)
 {
 	const struct frame *frames = tables->profile->frames.items;
-	for (uint32_t id = tables->profile->symbols.items[location].frame; id; id = frames[id].caller)
+	for (uint32_t id = tables->profile->symbols.items[location].frame; id;
+	     id = frames[id].caller)
 		vec_push(&tables->inlined, id);
 	for (uint32_t depth = 0; tables->inlined.count; depth++) {
 		uint32_t id = tables->inlined.items[--tables->inlined.count];
-		struct firefox_frame frame = {location, id, row_of(&tables->functions, frames[id].function), depth};
+		struct firefox_frame frame = {
+			location, id, row_of(&tables->functions, frames[id].function), depth};
 		uint32_t row = vec_intern(&tables->frames, &tables->frame_index, &frame,
 					  offsetof(struct firefox_frame, function));
 		parent = vec_push(&tables->stacks, (struct stack){parent, row});
@@ -79,7 +82,9 @@ static const struct function *function_at(const struct thread_tables *tables, si
 static enum category category_of_frame(const struct thread_tables *tables, size_t row)
 {
 	uint32_t flags = function_at(tables, tables->frames.items[row].function)->flags;
-	return flags & FUNCTION_KERNEL ? CATEGORY_KERNEL : flags & FUNCTION_JIT ? CATEGORY_JIT : CATEGORY_USER;
+	return flags & FUNCTION_KERNEL ? CATEGORY_KERNEL
+	       : flags & FUNCTION_JIT  ? CATEGORY_JIT
+				       : CATEGORY_USER;
 }
 
 static void write_optional(struct json *json, bool present, uint64_t value)
@@ -107,7 +112,9 @@ static void write_stacks(struct thread_tables *tables, struct json *json)
 static int64_t address_of(const struct profile *profile, uint32_t id)
 {
 	const struct location *location = &profile->locations.items[id];
-	return location->module && location->offset && location->offset <= INT32_MAX ? (int64_t)location->offset : -1;
+	return location->module && location->offset && location->offset <= INT32_MAX
+		       ? (int64_t)location->offset
+		       : -1;
 }
 
 static void write_frames(struct thread_tables *tables, struct json *json)
@@ -122,8 +129,10 @@ static void write_frames(struct thread_tables *tables, struct json *json)
 	COLUMN("category", json_uint(json, NULL, category_of_frame(tables, row)));
 	COLUMN("subcategory", json_uint(json, NULL, 0));
 	COLUMN("func", json_uint(json, NULL, frames[row].function));
-	COLUMN("line", write_optional(json, source[frames[row].frame].line, source[frames[row].frame].line));
-	static const char *const unused[] = {"nativeSymbol", "innerWindowID", "implementation", "column"};
+	COLUMN("line", write_optional(json, source[frames[row].frame].line,
+				      source[frames[row].frame].line));
+	static const char *const unused[] = {"nativeSymbol", "innerWindowID", "implementation",
+					     "column"};
 	for (size_t i = 0; i < G_N_ELEMENTS(unused); i++)
 		COLUMN(unused[i], json_string(json, NULL, NULL));
 	json_end_object(json);
@@ -136,8 +145,12 @@ static void write_functions(struct thread_tables *tables, struct json *json)
 	json_uint(json, "length", count);
 #define FUNCTION function_at(tables, row)
 	COLUMN("name", json_uint(json, NULL, row_of(&tables->strings, FUNCTION->name)));
-	COLUMN("resource", json_int(json, NULL, FUNCTION->module ? (int64_t)row_of(&tables->modules, FUNCTION->module) : -1));
-	COLUMN("fileName", write_optional(json, FUNCTION->file, row_of(&tables->strings, FUNCTION->file)));
+	COLUMN("resource",
+	       json_int(json, NULL,
+			FUNCTION->module ? (int64_t)row_of(&tables->modules, FUNCTION->module)
+					 : -1));
+	COLUMN("fileName",
+	       write_optional(json, FUNCTION->file, row_of(&tables->strings, FUNCTION->file)));
 	COLUMN("lineNumber", write_optional(json, FUNCTION->line, FUNCTION->line));
 #undef FUNCTION
 	COLUMN("columnNumber", json_string(json, NULL, NULL));
@@ -154,7 +167,8 @@ static void write_resources(struct thread_tables *tables, struct json *json)
 	json_begin_object(json, "resourceTable");
 	json_uint(json, "length", count);
 	COLUMN("lib", json_uint(json, NULL, row_of(&tables->libraries, used[row].key)));
-	COLUMN("name", json_uint(json, NULL, row_of(&tables->strings, modules[used[row].key].name)));
+	COLUMN("name",
+	       json_uint(json, NULL, row_of(&tables->strings, modules[used[row].key].name)));
 	COLUMN("host", json_string(json, NULL, NULL));
 	COLUMN("type", json_uint(json, NULL, RESOURCE_LIBRARY));
 	json_end_object(json);
@@ -177,9 +191,14 @@ void thread_tables_write(struct thread_tables *tables, struct json *json)
 	write_frames(tables, json);
 	write_functions(tables, json);
 	write_resources(tables, json);
-	write_empty_table(json, "nativeSymbols", (const char *[]){"address", "functionSize", "libIndex", "name", NULL});
-	write_empty_table(json, "markers", (const char *[]){"category", "data", "endTime", "name", "phase", "startTime", NULL});
+	write_empty_table(json, "nativeSymbols",
+			  (const char *[]){"address", "functionSize", "libIndex", "name", NULL});
+	write_empty_table(json, "markers",
+			  (const char *[]){"category", "data", "endTime", "name", "phase",
+					   "startTime", NULL});
 	size_t count = tables->strings.entries.count;
-	COLUMN("stringArray", json_string(json, NULL, profile_string(tables->profile, tables->strings.entries.items[row].key)));
+	COLUMN("stringArray", json_string(json, NULL,
+					  profile_string(tables->profile,
+							 tables->strings.entries.items[row].key)));
 	clear(tables);
 }

@@ -6,7 +6,8 @@
 /* Folded stacks that came without threads leave without them. */
 static bool wants_threads(const struct profile *profile)
 {
-	return profile_has_thread_names(profile) || strcmp(profile_string(profile, profile->info.recorder), "folded stacks") != 0;
+	return profile_has_thread_names(profile) ||
+	       strcmp(profile_string(profile, profile->info.recorder), "folded stacks") != 0;
 }
 
 struct kiln_error *folded_write(const struct profile *profile, struct output *output)

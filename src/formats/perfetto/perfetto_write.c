@@ -6,9 +6,23 @@
 
 /* Field numbers, from Perfetto's protos/perfetto/trace. Each interned message has IID. */
 enum { TRACE_PACKET = 1, IID = 1, STRING_TEXT = 2 };
-enum { PACKET_PROCESS_TREE = 2, PACKET_TIMESTAMP = 8, PACKET_SEQUENCE = 10, PACKET_INTERNED = 12, PACKET_FLAGS = 13, PACKET_SAMPLE = 66 };
+enum {
+	PACKET_PROCESS_TREE = 2,
+	PACKET_TIMESTAMP = 8,
+	PACKET_SEQUENCE = 10,
+	PACKET_INTERNED = 12,
+	PACKET_FLAGS = 13,
+	PACKET_SAMPLE = 66
+};
 enum { STATE_CLEARED = 1, NEEDS_STATE = 2 };
-enum { INTERNED_NAMES = 5, INTERNED_FRAMES = 6, INTERNED_STACKS = 7, INTERNED_BUILD_IDS = 16, INTERNED_PATHS = 17, INTERNED_MAPPINGS = 19 };
+enum {
+	INTERNED_NAMES = 5,
+	INTERNED_FRAMES = 6,
+	INTERNED_STACKS = 7,
+	INTERNED_BUILD_IDS = 16,
+	INTERNED_PATHS = 17,
+	INTERNED_MAPPINGS = 19
+};
 enum { MAPPING_BUILD_ID = 2, MAPPING_PATH = 7 };
 enum { FRAME_NAME = 2, FRAME_MAPPING = 3, FRAME_OFFSET = 4 };
 enum { STACK_FRAMES = 2 };
@@ -36,7 +50,8 @@ static void end_packet(struct perfetto_writer *writer, uint64_t time)
 {
 	protobuf_append_uint(writer->packet, PACKET_TIMESTAMP, time);
 	protobuf_append_uint(writer->packet, PACKET_SEQUENCE, 1);
-	protobuf_append_uint(writer->packet, PACKET_FLAGS, writer->started ? NEEDS_STATE : STATE_CLEARED);
+	protobuf_append_uint(writer->packet, PACKET_FLAGS,
+			     writer->started ? NEEDS_STATE : STATE_CLEARED);
 	if (writer->interned->len)
 		protobuf_append_message(writer->packet, PACKET_INTERNED, writer->interned);
 	protobuf_append_message(writer->output->text, TRACE_PACKET, writer->packet);
@@ -59,7 +74,8 @@ static void intern_module(struct perfetto_writer *writer, uint32_t id)
 	append_text(writer, STRING_TEXT, path + (*path == '/'));
 	protobuf_append_message(writer->interned, INTERNED_PATHS, writer->item);
 	protobuf_append_uint(writer->item, IID, id + 1);
-	protobuf_append_bytes(writer->item, STRING_TEXT, module->build_id.bytes, module->build_id.size);
+	protobuf_append_bytes(writer->item, STRING_TEXT, module->build_id.bytes,
+			      module->build_id.size);
 	protobuf_append_message(writer->interned, INTERNED_BUILD_IDS, writer->item);
 	protobuf_append_uint(writer->item, IID, id + 1);
 	protobuf_append_uint(writer->item, MAPPING_BUILD_ID, id + 1);
@@ -94,11 +110,13 @@ static uint64_t intern_frame(struct perfetto_writer *writer, const struct stack_
 
 static void intern_stack(struct perfetto_writer *writer, uint32_t stack)
 {
-	for (struct stack_walk walk = stack_walk_start(writer->profile, stack); walk.frame; stack_walk_step(&walk))
+	for (struct stack_walk walk = stack_walk_start(writer->profile, stack); walk.frame;
+	     stack_walk_step(&walk))
 		vec_push(&writer->path, intern_frame(writer, &walk));
 	protobuf_append_uint(writer->item, IID, stack + 1);
 	while (writer->path.count)
-		protobuf_append_uint(writer->item, STACK_FRAMES, writer->path.items[--writer->path.count]);
+		protobuf_append_uint(writer->item, STACK_FRAMES,
+				     writer->path.items[--writer->path.count]);
 	protobuf_append_message(writer->interned, INTERNED_STACKS, writer->item);
 	writer->stacks[stack] = true;
 }
@@ -107,7 +125,8 @@ struct task {
 	uint32_t pid, tid;
 };
 
-static void write_sample(struct perfetto_writer *writer, struct task task, size_t index, uint64_t time)
+static void write_sample(struct perfetto_writer *writer, struct task task, size_t index,
+			 uint64_t time)
 {
 	const struct profile *profile = writer->profile;
 	uint32_t stack = profile->samples.stack[index], cpu = profile->samples.cpu[index];
@@ -118,7 +137,9 @@ static void write_sample(struct perfetto_writer *writer, struct task task, size_
 	protobuf_append_uint(writer->message, SAMPLE_PID, task.pid);
 	protobuf_append_uint(writer->message, SAMPLE_TID, task.tid);
 	protobuf_append_uint(writer->message, SAMPLE_STACK, stack + 1);
-	protobuf_append_uint(writer->message, SAMPLE_MODE, module_in_kernel(&profile->modules.items[module]) ? MODE_KERNEL : MODE_USER);
+	protobuf_append_uint(writer->message, SAMPLE_MODE,
+			     module_in_kernel(&profile->modules.items[module]) ? MODE_KERNEL
+									       : MODE_USER);
 	protobuf_append_message(writer->packet, PACKET_SAMPLE, writer->message);
 	end_packet(writer, time);
 }
@@ -143,7 +164,9 @@ static void write_track(struct perfetto_writer *writer, const struct track *trac
 /* An id that is unknown, or that an earlier program had, becomes one past those of Linux. */
 static uint32_t claim_id(struct perfetto_writer *writer, int32_t id)
 {
-	uint32_t claimed = id >= 0 && !id_map_find(&writer->ids, (uint32_t)id) ? (uint32_t)id : FIRST_SPARE_ID + writer->ids.entries.count;
+	uint32_t claimed = id >= 0 && !id_map_find(&writer->ids, (uint32_t)id)
+				   ? (uint32_t)id
+				   : FIRST_SPARE_ID + writer->ids.entries.count;
 	id_map_at(&writer->ids, claimed);
 	return claimed;
 }
@@ -157,12 +180,16 @@ static void write_tracks(struct perfetto_writer *writer, const struct tracks *tr
 		const struct thread *thread = &profile->threads.items[track->thread];
 		const struct process *process = &profile->processes.items[thread->process];
 		if (process != last) {
-			protobuf_append_uint(writer->item, PROCESS_PID, task.pid = claim_id(writer, process->pid));
-			append_text(writer, PROCESS_COMMAND, profile_string(profile, process->name));
+			protobuf_append_uint(writer->item, PROCESS_PID,
+					     task.pid = claim_id(writer, process->pid));
+			append_text(writer, PROCESS_COMMAND,
+				    profile_string(profile, process->name));
 			protobuf_append_message(writer->message, TREE_PROCESSES, writer->item);
 		}
 		last = process;
-		task.tid = thread->tid >= 0 && thread->tid == process->pid ? task.pid : claim_id(writer, thread->tid);
+		task.tid = thread->tid >= 0 && thread->tid == process->pid
+				   ? task.pid
+				   : claim_id(writer, thread->tid);
 		protobuf_append_uint(writer->item, THREAD_TID, task.tid);
 		append_text(writer, THREAD_NAME, thread_display_name(profile, thread));
 		protobuf_append_uint(writer->item, THREAD_PID, task.pid);
@@ -178,16 +205,21 @@ struct kiln_error *perfetto_write(const struct profile *profile, struct output *
 	CLEANUP(selection_deinit) struct selection selection;
 	selection_init_default(&selection, profile);
 	if (selection.cost.samples && !profile_has_times(profile))
-		return error_new(KILN_ERROR_UNSUPPORTED, "its samples have no times, which a Perfetto trace needs; use --format pprof");
+		return error_new(KILN_ERROR_UNSUPPORTED,
+				 "its samples have no times, which a Perfetto trace needs; use "
+				 "--format pprof");
 	g_autofree bool *stacks = g_new0(bool, profile->stacks.count);
 	g_autofree bool *modules = g_new0(bool, profile->modules.count);
 	g_autofree bool *names = g_new0(bool, profile->strings.strings.count);
-	struct perfetto_writer writer = {profile, output, .stacks = stacks, .modules = modules, .names = names};
-	GString **buffers[] = {&writer.packet, &writer.interned, &writer.message, &writer.item, &writer.text};
+	struct perfetto_writer writer = {profile, output, .stacks = stacks, .modules = modules,
+					 .names = names};
+	GString **buffers[] = {&writer.packet, &writer.interned, &writer.message, &writer.item,
+			       &writer.text};
 	for (size_t i = 0; i < G_N_ELEMENTS(buffers); i++)
 		*buffers[i] = g_string_new(NULL);
 	if (tally_of_event(profile, selection.event) == TALLY_MICROSECONDS)
-		writer.tick = MAX(sampling_interval(profile, selection.event), selection.cost.weight / MOST_WALL_SAMPLES);
+		writer.tick = MAX(sampling_interval(profile, selection.event),
+				  selection.cost.weight / MOST_WALL_SAMPLES);
 	CLEANUP(tracks_deinit) struct tracks tracks;
 	tracks_init(&tracks, profile, selection.event);
 	end_packet(&writer, profile->info.start_time);

@@ -31,7 +31,8 @@ static struct bytes describe_thread(struct script_writer *writer, uint32_t id)
 		g_string_append_printf(writer->scratch, "\\x%02x", *name++);
 	escape_text(writer->scratch, name);
 	g_string_append_printf(writer->scratch, " %5d/%-5d ",
-			       MAX(profile->processes.items[thread->process].pid, 0), MAX(thread->tid, 0));
+			       MAX(profile->processes.items[thread->process].pid, 0),
+			       MAX(thread->tid, 0));
 	return keep_scratch(writer);
 }
 
@@ -51,7 +52,8 @@ static struct bytes describe_location(struct script_writer *writer, uint32_t id)
 		if (named && id != LOCATION_TRUNCATED)
 			append_hex(g_string_append(text, "+0x"), symbol->offset);
 		g_string_append(text, " (");
-		escape_text(text, frame->caller ? "inlined" : profile_string(profile, module->path));
+		escape_text(text,
+			    frame->caller ? "inlined" : profile_string(profile, module->path));
 		g_string_append(text, ")\n");
 	}
 	return keep_scratch(writer);

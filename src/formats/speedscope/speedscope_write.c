@@ -19,7 +19,8 @@ struct speedscope_writer {
 static void write_stack(struct speedscope_writer *writer, uint32_t stack)
 {
 	const struct profile *profile = writer->profile;
-	for (struct stack_walk walk = stack_walk_start(profile, stack); walk.frame; stack_walk_step(&walk)) {
+	for (struct stack_walk walk = stack_walk_start(profile, stack); walk.frame;
+	     stack_walk_step(&walk)) {
 		uint32_t function = profile->frames.items[walk.frame].function;
 		if (!writer->numbers[function])
 			writer->numbers[function] = 1 + vec_push(&writer->functions, function);

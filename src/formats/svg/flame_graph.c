@@ -21,7 +21,8 @@ static const char script[] =
 	"<script><![CDATA[\n"
 	"const byId = id => document.getElementById(id);\n"
 	"const frames = [...byId('frames').children].map(box => {\n"
-	"  const [x, y, width] = ['x', 'y', 'width'].map(key => parseFloat(box.getAttribute(key)));\n"
+	"  const [x, y, width] = ['x', 'y', 'width'].map(key => "
+	"parseFloat(box.getAttribute(key)));\n"
 	"  const [name, figures] = box.firstChild.textContent.split('\\n');\n"
 	"  const frame = {box, x, y, width, name, label: box.lastChild.textContent};\n"
 	"  box.onclick = () => zoom(frame);\n"
@@ -44,7 +45,8 @@ static const char script[] =
 	"  for (const frame of frames.slice(1)) {\n"
 	"    const found = Boolean(text) && frame.name.includes(text);\n"
 	"    frame.box.classList.toggle('found', found);\n"
-	"    if (found && frame.x > end - 1e-5) [share, end] = [share + frame.width, frame.x + frame.width];\n"
+	"    if (found && frame.x > end - 1e-5) [share, end] = [share + frame.width, frame.x + "
+	"frame.width];\n"
 	"  }\n"
 	"  byId('search').textContent = text ? `${text}: ${share.toFixed(1)}%` : 'Search';\n"
 	"}\n"
@@ -60,11 +62,15 @@ static void write_frame(const struct flame_graph *graph, GString *out, uint32_t 
 	const char *name = id ? string_table_get(graph->names, node->key) : "all";
 	g_autoptr(GString) text = g_string_new(NULL);
 	uint32_t colour = graph->describe(graph, id, text);
-	g_string_append_printf(out, "<svg x=\"%.6f%%\" y=\"%u\" width=\"%.6f%%\" height=\"%d\"><title>",
-			       share_of(start, whole) * 100, TOP + node->depth * ROW, share * 100, ROW);
+	g_string_append_printf(
+		out, "<svg x=\"%.6f%%\" y=\"%u\" width=\"%.6f%%\" height=\"%d\"><title>",
+		share_of(start, whole) * 100, TOP + node->depth * ROW, share * 100, ROW);
 	escape_xml(out, name);
 	escape_xml(g_string_append_c(out, '\n'), text->str);
-	g_string_append_printf(out, "</title><rect width=\"100%%\" height=\"%d\" fill=\"#%06x\"/><text x=\"3\" y=\"12\">", ROW - 1, colour);
+	g_string_append_printf(out,
+			       "</title><rect width=\"100%%\" height=\"%d\" fill=\"#%06x\"/><text "
+			       "x=\"3\" y=\"12\">",
+			       ROW - 1, colour);
 	size_t room = (size_t)(share * USUAL_WIDTH / CHARACTER_WIDTH);
 	g_string_truncate(text, 0);
 	if (room >= 4)
@@ -82,15 +88,21 @@ void flame_graph_write(const struct flame_graph *graph, struct output *output)
 	for (uint32_t i = 0; i < tree->node_count; i++)
 		if (tree->nodes[i].total.weight >= least)
 			depth = MAX(depth, tree->nodes[i].depth);
-	g_string_append_printf(out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<svg xmlns=\"http://www.w3.org/2000/svg\" "
+	g_string_append_printf(out,
+			       "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<svg "
+			       "xmlns=\"http://www.w3.org/2000/svg\" "
 			       "width=\"%d\" height=\"%u\" style=\"width:100%%\">\n%s"
-			       "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n<text id=\"title\" x=\"8\" y=\"22\">",
+			       "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n<text "
+			       "id=\"title\" x=\"8\" y=\"22\">",
 			       USUAL_WIDTH, TOP + (depth + 2) * ROW, style);
 	escape_xml(out, graph->title);
-	escape_xml(g_string_append(out, "</text>\n<text id=\"subtitle\" x=\"8\" y=\"42\">"), graph->subtitle);
-	g_string_append(out, "</text>\n<text id=\"detail\" x=\"8\" y=\"61\"></text>\n"
-			     "<text id=\"search\" x=\"99%\" y=\"42\">Search</text>\n<g id=\"frames\">\n");
-	g_autofree uint64_t *starts = g_new0(uint64_t, depth + 2); /* of the next node at each depth */
+	escape_xml(g_string_append(out, "</text>\n<text id=\"subtitle\" x=\"8\" y=\"42\">"),
+		   graph->subtitle);
+	g_string_append(
+		out, "</text>\n<text id=\"detail\" x=\"8\" y=\"61\"></text>\n"
+		     "<text id=\"search\" x=\"99%\" y=\"42\">Search</text>\n<g id=\"frames\">\n");
+	g_autofree uint64_t *starts =
+		g_new0(uint64_t, depth + 2); /* of the next node at each depth */
 	for (uint32_t i = 0; i < tree->node_count; i++) {
 		const struct tree_node *node = &tree->nodes[i];
 		if (i && node->total.weight < least)

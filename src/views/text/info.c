@@ -1,5 +1,6 @@
 #include "views/text/info.h"
 
+#include "analysis/symbol_status.h"
 #include "analysis/units.h"
 #include "base/cleanup.h"
 #include "views/text/table.h"
@@ -86,13 +87,6 @@ static void census_deinit(struct census *census)
 	g_free(census->events);
 	g_free(census->module_samples);
 	vec_deinit(&census->modules);
-}
-
-static const char *symbol_status_text(const struct module *module)
-{
-	static const char *const texts[SYMBOL_STATUSES] = {
-		"unknown", "no file", "wrong file", "restricted", "stripped", "names", "lines"};
-	return texts[module->symbol_status];
 }
 
 /* ISO 8601, in UTC, or NULL. Free with g_free. */
@@ -182,7 +176,7 @@ static void print_modules(struct page *page, const struct profile *profile,
 			  format_count(census->module_samples[*id]).text);
 		table_add(&table,
 			  module->symbol_status < SYMBOLS_NAMES ? STYLE_YELLOW : STYLE_PLAIN, "%s",
-			  symbol_status_text(module));
+			  symbol_status_text(module->symbol_status));
 		table_add(&table, STYLE_DIM, "%s", build_id_to_text(&module->build_id, build_id));
 		table_add(&table, STYLE_PLAIN, "%s", profile_string(profile, module->path));
 	}
@@ -235,7 +229,7 @@ static void write_modules(struct json *json, const struct profile *profile,
 		json_string(json, "build_id",
 			    module->build_id.size ? build_id_to_text(&module->build_id, build_id)
 						  : NULL);
-		json_string(json, "symbols", symbol_status_text(module));
+		json_string(json, "symbols", symbol_status_text(module->symbol_status));
 		json_text(json, "symbol_source", profile, module->symbol_source);
 		json_uint(json, "samples", census->module_samples[*id]);
 		json_end_object(json);
