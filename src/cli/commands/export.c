@@ -3,49 +3,18 @@
 #include "base/cleanup.h"
 #include "cli/input.h"
 #include "cli/page.h"
-#include "formats/callgrind/callgrind_write.h"
-#include "formats/csv/csv_write.h"
-#include "formats/firefox/firefox_write.h"
-#include "formats/folded/folded_write.h"
-#include "formats/kiln/kiln_file.h"
-#include "formats/perfetto/perfetto_write.h"
-#include "formats/script/script_write.h"
-#include "formats/speedscope/speedscope_write.h"
-#include "formats/svg/svg_write.h"
+#include "formats/format_table.h"
 #include "views/text/page.h"
 
 #include <sys/stat.h>
 
-enum format_flag {
-	FORMAT_BINARY = 1,
-	FORMAT_ALL_EVENTS = 2,
-	FORMAT_PRIVATE = 4, /* a new file is for its owner alone, as a recording is */
-};
+/* The page needs more than a profile, so it has no writer in the table. */
+static const struct format html = {"html", "*.html *.htm", "Kiln's page, in one file", NULL,
+				   FORMAT_ALL_EVENTS};
 
-struct format {
-	const char *name;
-	const char *file_names; /* patterns, with spaces between them, that imply the format */
-	const char *summary;
-	struct kiln_error *(*write)(const struct profile *, struct output *); /* NULL for html */
-	unsigned flags;
-};
-
-static const struct format formats[] = {
-	{"html", "*.html *.htm", "Kiln's page, in one file", NULL, FORMAT_ALL_EVENTS},
-	{"svg", "*.svg", "A flame graph", svg_write},
-	{"firefox", "*.firefox.json", "For the Firefox Profiler, with threads and time",
-	 firefox_write},
-	{"speedscope", "*.speedscope.json", "For speedscope", speedscope_write},
-	{"perfetto", "*.pftrace *.perfetto-trace", "For Perfetto", perfetto_write, FORMAT_BINARY},
-	{"callgrind", "*callgrind.out* *.callgrind", "For KCachegrind and callgrind_annotate",
-	 callgrind_write},
-	{"script", "*.perf *.script", "The text of `perf script`", script_write, FORMAT_ALL_EVENTS},
-	{"csv", "*.csv", "The table of functions", csv_write},
-	{"folded", "*.folded *.collapsed", "Folded stacks, for flame graph tools", folded_write},
-	{"kiln", "*.kiln", "Kiln's own, with the names inside", kiln_file_write,
-	 FORMAT_BINARY | FORMAT_ALL_EVENTS | FORMAT_PRIVATE},
-	{0},
-};
+#define FOR_EACH_FORMAT(format) \
+	for (const struct format *format = &html; format->name; \
+	     format = format == &html ? format_table : format + 1)
 
 struct export_options {
 	const struct format *format;
@@ -64,29 +33,18 @@ static const struct argp_option option_list[] = {
 	{0},
 };
 
-static const struct format *format_named(const char *name)
-{
-	for (const struct format *format = formats; format->name; format++)
-		if (strcmp(format->name, name) == 0)
-			return format;
-	return NULL;
-}
-
 static const struct format *format_of_path(const char *path)
 {
-	for (const struct format *format = formats; path && format->name; format++) {
-		g_auto(GStrv) patterns = g_strsplit(format->file_names, " ", -1);
-		for (char **pattern = patterns; *pattern; pattern++)
-			if (g_pattern_match_simple(*pattern, path))
-				return format;
-	}
+	FOR_EACH_FORMAT (format)
+		if (path && format_fits_path(format, path))
+			return format;
 	return NULL;
 }
 
 static void fail_with_formats(struct argp_state *state, const char *problem)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
-	for (const struct format *format = formats; format->name; format++)
+	FOR_EACH_FORMAT (format)
 		g_string_append_printf(names, "%s%s", names->len ? ", " : "", format->name);
 	argp_error(state, "%s; --format is one of %s", problem, names->str);
 }
@@ -100,7 +58,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		state->child_inputs[1] = &options->html;
 		return 0;
 	case 'f':
-		if (!(options->format = format_named(argument)))
+		if (!(options->format =
+			      strcmp(argument, html.name) == 0 ? &html : format_named(argument)))
 			fail_with_formats(state, "no such format");
 		return 0;
 	case 'o':
@@ -129,7 +88,7 @@ static char *list_formats(int key, const char *text, void *input G_GNUC_UNUSED)
 	if (key != ARGP_KEY_HELP_EXTRA)
 		return (char *)text;
 	GString *list = g_string_new("Formats:\n");
-	for (const struct format *format = formats; format->name; format++)
+	FOR_EACH_FORMAT (format)
 		g_string_append_printf(list, "  %-12s%s\n", format->name, format->summary);
 	return g_string_free(list, FALSE);
 }
@@ -200,7 +159,7 @@ static struct kiln_error *export(struct export_options *options)
 	CLEANUP(input_close) struct input input = {0};
 	options->input.query.all_events = format->flags & FORMAT_ALL_EVENTS;
 	TRY(input_open(&input, &options->input));
-	TRY(output_open(&output, options->output, format->flags & FORMAT_PRIVATE ? 0600 : 0666));
+	TRY(output_open(&output, options->output, format_mode(format)));
 	print_notes(&input.selection, options);
 	TRY(keep_selected(&input));
 	if (options->no_inline)
