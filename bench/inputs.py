@@ -6,33 +6,51 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from measure import CACHE, Unavailable, need, output
+from measure import CACHE, ROOT, Unavailable, need, output
 
-KERNEL_PACKAGE = "linux-image-cloud-amd64-dbg"
+
+def unpacked(name: str, package: str, *patterns: str) -> Path:
+    """A folder with the matching files of a Debian package, which is not installed."""
+    folder = CACHE / name
+    if folder.exists():
+        return folder
+    need("apt-get", "dpkg-deb")
+    with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
+        fetch = subprocess.run(["apt-get", "download", package], cwd=scratch, capture_output=True)
+        if fetch.returncode:
+            raise Unavailable(f"apt cannot fetch {package}")
+        Path(scratch, "root").mkdir()
+        unpack = 'dpkg-deb --fsys-tarfile "$0"/*.deb | tar -x -C "$0"/root --wildcards "$@"'
+        output("sh", "-c", unpack, scratch, *patterns)
+        shutil.move(f"{scratch}/root", folder)
+    return folder
 
 
 def vmlinux() -> Path:
     """Debian's cloud kernel with DWARF. Its crypto modules are unpacked beside it."""
-    folder = CACHE / "vmlinux"
-    if not folder.exists():
-        need("apt-get", "dpkg-deb")
-        with tempfile.TemporaryDirectory(dir=CACHE) as scratch:
-            unpack_kernel(Path(scratch))
-            shutil.move(f"{scratch}/root", folder)
-    return next(folder.glob("usr/lib/debug/boot/vmlinux-*"))
-
-
-def unpack_kernel(scratch: Path) -> None:
-    listing = subprocess.run(
-        ["apt-cache", "depends", KERNEL_PACKAGE], capture_output=True, text=True
-    )
+    need("apt-cache")
+    latest = "linux-image-cloud-amd64-dbg"
+    listing = subprocess.run(["apt-cache", "depends", latest], capture_output=True, text=True)
     package = re.search(r"Depends: (\S+)", listing.stdout)
-    fetch = ["apt-get", "download", package[1] if package else KERNEL_PACKAGE]
-    if subprocess.run(fetch, cwd=scratch, capture_output=True).returncode:
-        raise Unavailable(f"apt cannot fetch {KERNEL_PACKAGE}")
-    (scratch / "root").mkdir()
-    unpack = 'dpkg-deb --fsys-tarfile "$0"/*.deb | tar -x -C "$0"/root --wildcards "$@"'
-    output("sh", "-c", unpack, scratch, "./usr/lib/debug/boot/vmlinux-*", "*/crypto/*.ko")
+    image = "usr/lib/debug/boot/vmlinux-*"
+    folder = unpacked("vmlinux", package[1] if package else latest, f"./{image}", "*/crypto/*.ko")
+    return next(folder.glob(image))
+
+
+def large_cxx_debug_file() -> Path:
+    """The debug file of Ceph's manager daemon."""
+    files = unpacked("ceph-mgr", "ceph-mgr-dbg", "*.debug").glob("**/.build-id/*/*.debug")
+    return max(files, key=lambda path: path.stat().st_size)
+
+
+def rust_program() -> Path:
+    """An optimised program that uses much of Rust's standard library."""
+    program = CACHE / "collections-rs"
+    if not program.exists():
+        need("rustc")
+        source = ROOT / "bench/programs/collections.rs"
+        output("rustc", "--edition=2021", "-O", "-g", source, "-o", program)
+    return program
 
 
 def build_id_debug_file(binary: str, package: str) -> Path:

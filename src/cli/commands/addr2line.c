@@ -169,5 +169,4 @@ static int run(int argc, char **argv)
 	return cli_finish(look_up(&options, store));
 }
 
-COMMAND("addr2line", "The symbolizer with GNU addr2line's flags and output", 111, "kiln-addr2line",
-	&argp, run);
+COMMAND(.name = "addr2line", .summary = "Symbolize with GNU addr2line's flags and output", .rank = 710, .alias = "kiln-addr2line", .argp = &argp, .run = run);

@@ -246,5 +246,4 @@ static int run(int argc, char **argv)
 	return cli_finish(options.update ? update(&options, store) : look_up(&options, store));
 }
 
-COMMAND("symbolize", "Addresses to functions and lines; add names to a profile", 110, NULL, &argp,
-	run);
+COMMAND(.name = "symbolize", .summary = "Turn addresses into source lines, or add names to a profile", .rank = 700, .argp = &argp, .run = run);
