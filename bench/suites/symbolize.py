@@ -55,11 +55,19 @@ def compare(name: str, binary: Path) -> Iterator[Row]:
     our_answers = map(kiln_places, Path("ours").read_text().splitlines())
     their_answers = map(peer_places, Path("theirs").read_text().strip().split("\n\n"))
     same = sum(agree(*pair) for pair in zip(our_answers, their_answers, strict=True))
-    yield Row(f"{work}: same files, lines and depth", f"{same:,}", f"{MANY:,}", same / MANY, at_least=0.999)
+    yield Row(
+        f"{work}: same files, lines and depth",
+        f"{same:,}",
+        f"{MANY:,}",
+        same / MANY,
+        at_least=0.999,
+    )
 
 
 def bench_python() -> Iterator[Row]:
-    yield from compare("python3.11", inputs.build_id_debug_file("/usr/bin/python3.11", "python3.11-dbg"))
+    yield from compare(
+        "python3.11", inputs.build_id_debug_file("/usr/bin/python3.11", "python3.11-dbg")
+    )
 
 
 def bench_libc() -> Iterator[Row]:

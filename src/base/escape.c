@@ -45,8 +45,33 @@ static const char *append_character(GString *out, const char *text)
 	return text + 1;
 }
 
+/* Appends all of `text` if, as nearly always, neither a terminal nor JSON needs any of it escaped.
+ */
+static bool append_if_harmless(GString *out, const char *text)
+{
+	typedef signed char block __attribute__((vector_size(16)));
+	size_t size = strlen(text);
+	if (size < sizeof(block))
+		return false;
+	block found = {0};
+	for (size_t at = 0; at < size; at += sizeof(block)) {
+		const char *start = text + MIN(at, size - sizeof(block));
+		block here, next;
+		memcpy(&here, start, sizeof here);
+		memcpy(&next, start + 1, sizeof next);
+		found |= (here < ' ') | (here > '~') | (here == '"') | (here == '\\') |
+			 ((here == '<') & ((next == '/') | (next == '!')));
+	}
+	if (memcmp(&found, &(block){0}, sizeof found) != 0)
+		return false;
+	g_string_append_len(out, text, (gssize)size);
+	return true;
+}
+
 void escape_text(GString *out, const char *text)
 {
+	if (append_if_harmless(out, text))
+		return;
 	while (*text)
 		text = is_plain_ascii(*text) ? append_plain(out, text, "\n")
 					     : append_character(out, text);
@@ -55,6 +80,8 @@ void escape_text(GString *out, const char *text)
 void escape_json(GString *out, const char *text)
 {
 	g_string_append_c(out, '"');
+	if (append_if_harmless(out, text))
+		text = "";
 	while (*text) {
 		gunichar character;
 		if (is_plain_ascii(*text) && !strchr("\"\\<", *text)) {

@@ -258,6 +258,7 @@ struct bytes elf_section_contents(struct binary *binary, struct elf_section *sec
 				      ? decompress_section(binary, section)
 				      : image_copy(&section->copy, section->stored);
 		section->contents = section->copy.bytes;
+		image_release(&binary->image, section->stored);
 		if (copied && section->relocations)
 			elf_relocate(binary, section, (uint8_t *)section->contents.data,
 				     section->contents.size);

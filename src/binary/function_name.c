@@ -3,6 +3,8 @@
 #include "base/demangle.h"
 #include "binary/dwarf/lookup.h"
 
+#include <xxhash.h>
+
 void function_name_init(struct function_name *name)
 {
 	*name = (struct function_name){g_string_sized_new(255), g_string_sized_new(127)};
@@ -20,11 +22,23 @@ static const char *last_part(const char *path)
 	return slash ? slash + 1 : path;
 }
 
+/* A template's signature can take kilobytes, and only has to differ from its namesakes'. */
+static void demangle(struct function_name *name, const char *linkage_name)
+{
+	enum { LONGEST_SIGNATURE = 64, KEPT = 48 };
+	GString *signature = name->scope;
+	demangle_function(name->name, signature, linkage_name);
+	if (signature->len > LONGEST_SIGNATURE) {
+		uint32_t hash = XXH32(signature->str, signature->len, 0);
+		g_string_append_printf(g_string_truncate(signature, KEPT), "...) #%08x", hash);
+	}
+}
+
 void name_from_symbol(struct binary *binary, const struct symbol *symbol,
 		      struct function_name *name)
 {
 	name->linkage_name = symbol->name;
-	demangle_function(name->name, name->scope, symbol->name);
+	demangle(name, symbol->name);
 	if (symbols_has_namesake(binary, symbol))
 		g_string_append_printf(name->scope, "%s%s", name->scope->len ? " " : "",
 				       last_part(symbol->file));
@@ -82,7 +96,7 @@ bool name_from_dwarf(struct binary *binary, const struct dwarf_entry *origin,
 		linkage = copy || plain ? copy : linkage;
 	}
 	if (linkage)
-		demangle_function(name->name, name->scope, linkage);
+		demangle(name, linkage);
 	else if (!dwarf_qualified_name(origin, name->name))
 		return false;
 	name->linkage_name = linkage;

@@ -164,6 +164,14 @@ bool image_was_cut(const struct image *image)
 	return image->guard && image->guard->cut;
 }
 
+void image_release(const struct image *image, struct bytes part)
+{
+	if (image->guard && part.size >= LARGEST_ON_HEAP) {
+		size_t before = (uintptr_t)part.data % guards.page_size;
+		madvise((void *)(part.data - before), part.size + before, MADV_DONTNEED);
+	}
+}
+
 void image_stream(const struct image *image, size_t size,
 		  void (*visit)(void *context, struct bytes piece), void *context)
 {
@@ -171,8 +179,7 @@ void image_stream(const struct image *image, size_t size,
 	for (size_t at = 0; at < size; at += STREAM_PIECE) {
 		struct bytes piece = bytes_slice(image->bytes, at, MIN(size - at, STREAM_PIECE));
 		visit(context, piece);
-		if (image->guard)
-			madvise((void *)piece.data, piece.size, MADV_DONTNEED);
+		image_release(image, piece);
 	}
 }
 

@@ -41,6 +41,9 @@ bool image_copy(struct image *image, struct bytes bytes);
 /* Whether a read has found the mapped file shorter than it was. */
 bool image_was_cut(const struct image *image);
 
+/* Lets the pages of `part` of a mapped file go, until they are read again. */
+void image_release(const struct image *image, struct bytes part);
+
 /* Passes the first `size` bytes to `visit` piece by piece, without keeping them resident. */
 void image_stream(const struct image *image, size_t size,
 		  void (*visit)(void *context, struct bytes piece), void *context);

@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/demangle.h"
 #include "base/intern.h"
+#include "base/parallel.h"
 #include "binary/cfi/cfi.h"
 #include "binary/dwarf/lookup.h"
 #include "binary/function_name.h"
@@ -147,12 +148,13 @@ static bool resolve_go(struct resolver *resolver, uint64_t address, struct resol
 }
 
 /* The last frame is always there, with or without a function. */
-static void resolve_dwarf(struct resolver *resolver, uint64_t address,
+static void resolve_dwarf(struct resolver *resolver, uint64_t address, enum dwarf_search search,
 			  struct resolution *resolution)
 {
 	struct dwarf *dwarf = binary_dwarf(resolver->binary);
 	struct dwarf_unit *unit = dwarf ? dwarf_find_unit(dwarf, address) : NULL;
-	const struct dwarf_instance *instance = unit ? dwarf_find_instance(unit, address) : NULL;
+	const struct dwarf_instance *instance =
+		unit ? dwarf_find_instance(unit, address, search) : NULL;
 	struct dwarf_line line = {0};
 	if (unit)
 		dwarf_find_line(unit, address, &line);
@@ -192,19 +194,27 @@ void resolve_address(struct binary *binary, uint64_t address, struct resolution 
 	resolution->start = address;
 	if (resolve_go(resolver, address, resolution))
 		return;
-	resolve_dwarf(resolver, address, resolution);
+	bool is_padding =
+		!symbols_find_start(binary, address, &resolution->start) && symbols_source(binary);
+	resolve_dwarf(resolver, address, is_padding ? DWARF_QUICK : DWARF_THOROUGH, resolution);
 	struct source_frame *outermost = vec_last(&resolution->frames);
-	struct symbol symbol;
-	if (outermost->function) {
-		symbols_find_start(binary, address, &resolution->start);
+	if (outermost->function)
 		return;
-	}
+	struct symbol symbol;
 	bool named = symbols_find_address(binary, SYMBOL_CODE, address, NULL, &symbol);
-	resolution->start = named ? symbol.address : address;
 	outermost->function = function_without_dwarf(resolver, address, named ? &symbol : NULL,
 						     &resolution->start);
 	if (!outermost->function && !outermost->file)
 		resolution->frames.count--;
+}
+
+/* The sections that lookups need, largest first, and then the symbols. */
+static void load_part(void *binary, size_t part)
+{
+	if (part <= DWARF_ARANGES)
+		dwarf_section(binary_dwarf(binary), (enum dwarf_section)part);
+	else
+		symbols_find_start(binary, 0, &(uint64_t){0});
 }
 
 void resolve_prepare(struct binary *binary)
@@ -212,6 +222,7 @@ void resolve_prepare(struct binary *binary)
 	const char *name;
 	uint64_t entry, end;
 	/* Go's own tables answer for nearly all of its code. */
-	if (!go_function_at(binary, 0, &name, &entry, &end) && binary_dwarf(binary))
-		dwarf_prepare(binary_dwarf(binary));
+	if (!go_function_at(binary, 0, &name, &entry, &end) && binary_dwarf(binary) &&
+	    dwarf_is_large_and_unread(binary_dwarf(binary)))
+		parallel_for(DWARF_ARANGES + 2, load_part, binary);
 }

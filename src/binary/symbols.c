@@ -236,10 +236,11 @@ bool symbols_find_address(struct binary *binary, enum symbol_kind kind, uint64_t
 	return best && *best->name;
 }
 
-void symbols_find_start(struct binary *binary, uint64_t address, uint64_t *start)
+bool symbols_find_start(struct binary *binary, uint64_t address, uint64_t *start)
 {
 	const struct symbol_index *index = symbol_index_of(binary, SYMBOL_CODE);
 	uint32_t first = range_map_find(&index->by_address, address);
 	if (first != ID_NONE)
 		*start = index->listed.all.items[index->order.items[first]].address;
+	return first != ID_NONE;
 }

@@ -27,7 +27,7 @@ bool symbols_find_address(struct binary *binary, enum symbol_kind kind, uint64_t
 			  const char *preferred, struct symbol *symbol);
 
 /* Only where the code symbol starts, which costs less. Leaves `start` alone if there is none. */
-void symbols_find_start(struct binary *binary, uint64_t address, uint64_t *start);
+bool symbols_find_start(struct binary *binary, uint64_t address, uint64_t *start);
 
 /*
  * Appends the code and then the data symbols with this name in the table, without regard to

@@ -2,19 +2,29 @@
 
 #include "base/output.h"
 #include "base/parallel.h"
+#include "binary/range_map.h"
 
 #include <errno.h>
-#include <stdatomic.h>
+#include <poll.h>
 #include <unistd.h>
 
-enum { QUERIES_PER_JOB = 32, LONGEST_LINE = 128 * 1024 };
+enum {
+	BUFFER_SIZE = 256 * 1024, /* also the longest line */
+	MOST_IN_BATCH = 16 * 1024,
+	MOST_RESOLVED_PER_JOB = 512,
+	PRINTED_PER_JOB = 64,
+	PRINT_JOBS = 16,
+};
 
+/* Lines are resolved in the order of their addresses, for the caches' sake, and printed in theirs.
+ */
 struct batch {
 	const struct answerer *answerer;
-	char **lines;
-	size_t count;
-	VEC(GString *) answers; /* one for each job */
-	atomic_size_t unknown;
+	VEC(struct query) queries;
+	VEC(struct range) by_address; /* the value is a position in `queries` */
+	size_t per_job, printed, unknown;
+	struct resolution *frames; /* of all the addresses of each job */
+	GString *texts[PRINT_JOBS];
 };
 
 static bool parse_hex(const char *text, uint64_t *value)
@@ -30,9 +40,9 @@ static bool parse_hex(const char *text, uint64_t *value)
 	return *text;
 }
 
-static bool find_name(struct binary *binary, struct query *query)
+static void find_name(struct binary *binary, const char *text, struct symbol_list *matches)
 {
-	g_autofree char *name = g_strdup(query->text);
+	g_autofree char *name = g_strdup(text);
 	char *plus = strrchr(name, '+');
 	guint64 offset = 0;
 	if (plus &&
@@ -40,73 +50,147 @@ static bool find_name(struct binary *binary, struct query *query)
 		     ? parse_hex(plus + 1, &offset)
 		     : g_ascii_string_to_unsigned(plus + 1, 10, 0, UINT64_MAX, &offset, NULL)))
 		*plus = 0;
-	if (strpbrk(name, "_abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ") ||
-	    !g_str_is_ascii(name))
-		symbols_find_name(binary, name, &query->matches);
-	vec_for_each (match, &query->matches.symbols)
+	/* perf follows each address with a lone comma, which must not cost a search. */
+	if (g_ascii_isalpha(*name) || (*name && strchr("_(<$.", *name)) || !g_str_is_ascii(name))
+		symbols_find_name(binary, name, matches);
+	vec_for_each (match, &matches->symbols)
 		match->address += offset;
-	return query->matches.symbols.count;
 }
 
-static void understand(const struct answerer *answerer, struct query *query)
+static void add_query(struct batch *batch, char *line)
 {
-	query->matches.symbols.count = query->resolution.frames.count = 0;
-	query->understood = parse_hex(query->text, &query->address);
-	/* "add" and "f1" are names if the binary has them. */
-	if (query->understood && !g_ascii_isdigit(*query->text) && strlen(query->text) < 8)
-		symbols_find_linkage_name(answerer->binary, query->text, &query->matches);
-	else if (!query->understood)
-		query->understood = find_name(answerer->binary, query);
-	if (query->matches.symbols.count)
-		query->address = query->matches.symbols.items->address - answerer->base;
-	if (query->understood)
-		resolve_address(answerer->binary, query->address + answerer->base,
-				&query->resolution);
+	const struct answerer *answerer = batch->answerer;
+	struct query query = {g_strstrip(strncmp(line, "\xef\xbb\xbf", 3) == 0 ? line + 3 : line)};
+	if (!*query.text && !answerer->answers_blank_lines)
+		return;
+	struct symbol_list matches = {0};
+	bool is_hex = parse_hex(query.text, &query.address);
+	if (!is_hex)
+		find_name(answerer->binary, query.text, &matches);
+	else if (!g_ascii_isdigit(*query.text) && strlen(query.text) < 8) /* "add", "f1" */
+		symbols_find_linkage_name(answerer->binary, query.text, &matches);
+	if (!is_hex || matches.symbols.count) {
+		query.matches = g_memdup2(&matches, sizeof matches);
+		query.address =
+			matches.symbols.count ? matches.symbols.items->address - answerer->base : 0;
+	}
+	uint32_t position = (uint32_t)vec_push(&batch->queries, query);
+	if (query_has_address(&query))
+		vec_push(&batch->by_address,
+			 (struct range){query.address + answerer->base, 0, position});
 	else
-		query->address = 0;
+		batch->unknown++;
 }
 
-static void run_job(void *context, size_t job)
+static void find_symbol(struct binary *binary, uint64_t address,
+			const struct resolution *resolution, struct query *query)
+{
+	bool is_code = resolution->frames.count;
+	const struct source_function *function =
+		is_code ? vec_last(&resolution->frames)->function : NULL;
+	struct symbol symbol;
+	if (is_code && (!function || function->placeholder))
+		return;
+	if (symbols_find_address(binary, is_code ? SYMBOL_CODE : SYMBOL_DATA, address,
+				 is_code ? function->linkage_name : NULL, &symbol)) {
+		query->symbol = symbol.name;
+		query->symbol_offset = (uint32_t)(address - symbol.address);
+	}
+}
+
+static void resolve_job(void *context, size_t job)
 {
 	struct batch *batch = context;
-	GString *out = g_string_truncate(batch->answers.items[job], 0);
-	struct query query = {0};
-	for (size_t i = job * QUERIES_PER_JOB; i < MIN(batch->count, (job + 1) * QUERIES_PER_JOB);
-	     i++) {
-		char *line = batch->lines[i];
-		query.text = g_strstrip(g_str_has_prefix(line, "\xef\xbb\xbf") ? line + 3 : line);
-		if (!*query.text && !batch->answerer->answers_blank_lines)
-			continue;
-		understand(batch->answerer, &query);
-		if (!query.understood)
-			batch->unknown++;
-		batch->answerer->answer(batch->answerer, &query, out);
+	const struct range *first = batch->by_address.items + job * batch->per_job;
+	size_t count = MIN(batch->per_job, batch->by_address.count - job * batch->per_job);
+	struct resolution one = {0}, all = {0};
+	for (const struct range *at = first; at < first + count; at++) {
+		struct query *query = &batch->queries.items[at->value];
+		resolve_address(batch->answerer->binary, at->low, &one);
+		find_symbol(batch->answerer->binary, at->low, &one, query);
+		query->frame_count = (uint32_t)one.frames.count;
+		vec_for_each (frame, &one.frames)
+			vec_push(&all.frames, *frame);
 	}
-	vec_deinit(&query.matches.symbols);
-	vec_deinit(&query.resolution.frames);
+	vec_deinit(&one.frames);
+	vec_shrink(&all.frames);
+	for (size_t i = 0, used = 0; i < count && all.frames.count; i++) {
+		struct query *query = &batch->queries.items[first[i].value];
+		query->frames = all.frames.items + used;
+		used += query->frame_count;
+	}
+	batch->frames[job] = all;
 }
 
-static struct kiln_error *answer_lines(struct batch *batch, char **lines, size_t count)
+/* In the order of the input, nearly every string is a cache miss. */
+static void prefetch(const struct query *later, const struct query *soon)
 {
-	struct binary *binary = batch->answerer->binary;
-	size_t jobs = (count + QUERIES_PER_JOB - 1) / QUERIES_PER_JOB;
-	batch->lines = lines;
-	batch->count = count;
-	while (batch->answers.count < jobs)
-		vec_push(&batch->answers, g_string_new(NULL));
-	resolve_prepare(binary);
-	parallel_for(jobs, run_job, batch);
-	if (!binary_is_intact(binary))
-		return error_new(KILN_ERROR_FORMAT,
-				 "%s or its debug file changed while it was in use; start again",
-				 binary_header(binary)->path);
-	for (size_t i = 0; i < jobs; i++) {
-		const GString *out = batch->answers.items[i];
-		int errnum = write_all(STDOUT_FILENO, out->str, out->len);
-		if (errnum)
-			return error_errno(errnum, "cannot write the output");
+	__builtin_prefetch(later->frames);
+	__builtin_prefetch(later->symbol);
+	for (size_t i = 0; i < soon->frame_count; i++) {
+		__builtin_prefetch(soon->frames[i].function);
+		__builtin_prefetch(soon->frames[i].file);
+	}
+}
+
+static void print_job(void *context, size_t job)
+{
+	enum { AHEAD = 2 };
+	struct batch *batch = context;
+	const struct query *queries = batch->queries.items;
+	GString *out = g_string_truncate(batch->texts[job], 0);
+	size_t first = batch->printed + job * PRINTED_PER_JOB,
+	       end = MIN(batch->queries.count, first + PRINTED_PER_JOB);
+	for (size_t i = first; i < end; i++) {
+		prefetch(&queries[MIN(i + 2 * AHEAD, end - 1)], &queries[MIN(i + AHEAD, end - 1)]);
+		batch->answerer->answer(batch->answerer, &queries[i], out);
+	}
+}
+
+static struct kiln_error *print_answers(struct batch *batch)
+{
+	for (batch->printed = 0; batch->printed < batch->queries.count;
+	     batch->printed += PRINT_JOBS * PRINTED_PER_JOB) {
+		size_t left = batch->queries.count - batch->printed,
+		       jobs = MIN((left + PRINTED_PER_JOB - 1) / PRINTED_PER_JOB, PRINT_JOBS);
+		parallel_for(jobs, print_job, batch);
+		if (!binary_is_intact(batch->answerer->binary))
+			return error_new(
+				KILN_ERROR_FORMAT,
+				"%s or its debug file changed while it was in use; start again",
+				binary_header(batch->answerer->binary)->path);
+		for (size_t i = 0; i < jobs; i++) {
+			int errnum = write_all(STDOUT_FILENO, batch->texts[i]->str,
+					       batch->texts[i]->len);
+			if (errnum)
+				return error_errno(errnum, "cannot write the output");
+		}
 	}
 	return NULL;
+}
+
+/* Answers the queries that have been added, and drops them. */
+static struct kiln_error *answer_batch(struct batch *batch)
+{
+	size_t count = batch->by_address.count;
+	batch->per_job = CLAMP(count / 64, 8, MOST_RESOLVED_PER_JOB);
+	size_t jobs = (count + batch->per_job - 1) / batch->per_job;
+	ranges_sort(batch->by_address.items, count);
+	batch->frames = g_new(struct resolution, jobs);
+	if (count)
+		resolve_prepare(batch->answerer->binary);
+	parallel_for(jobs, resolve_job, batch);
+	struct kiln_error *error = print_answers(batch);
+	for (size_t i = 0; i < jobs; i++)
+		vec_deinit(&batch->frames[i].frames);
+	g_free(batch->frames);
+	vec_for_each (query, &batch->queries) {
+		if (query->matches)
+			vec_deinit(&query->matches->symbols);
+		g_free(query->matches);
+	}
+	batch->queries.count = batch->by_address.count = 0;
+	return error;
 }
 
 /* Answers the whole lines in `buffer` and moves what is left to its start. */
@@ -116,7 +200,6 @@ static struct kiln_error *answer_buffer(struct batch *batch, char *buffer, size_
 		return error_new(KILN_ERROR_FORMAT,
 				 "standard input holds NUL bytes, as UTF-16 does; "
 				 "give addresses as UTF-8 text, one a line");
-	g_autoptr(GPtrArray) lines = g_ptr_array_new();
 	char *at = buffer;
 	buffer[*filled] = 0;
 	for (char *end; (end = strpbrk(at, "\r\n")); at = end + 1) {
@@ -125,30 +208,38 @@ static struct kiln_error *answer_buffer(struct batch *batch, char *buffer, size_
 		else if (*end == '\r' && !end[1])
 			break;
 		*end = 0;
-		g_ptr_array_add(lines, at);
+		add_query(batch, at);
+		if (batch->queries.count == MOST_IN_BATCH)
+			TRY(answer_batch(batch));
 	}
-	if (lines->len)
-		TRY(answer_lines(batch, (char **)lines->pdata, lines->len));
+	TRY(answer_batch(batch));
 	*filled -= (size_t)(at - buffer);
 	memmove(buffer, at, *filled);
-	if (*filled == LONGEST_LINE)
+	if (*filled == BUFFER_SIZE)
 		return error_new(KILN_ERROR_LIMIT,
 				 "standard input has a line of more than %d KB; "
 				 "give one address or name a line",
-				 LONGEST_LINE / 1024);
+				 BUFFER_SIZE / 1024);
 	return NULL;
+}
+
+static bool more_is_waiting(void)
+{
+	return poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, 0) > 0;
 }
 
 static struct kiln_error *answer_input(struct batch *batch)
 {
-	g_autofree char *buffer = g_malloc(LONGEST_LINE + 2);
+	g_autofree char *buffer = g_malloc(BUFFER_SIZE + 2);
 	for (size_t filled = 0;;) {
-		ssize_t size = read(STDIN_FILENO, buffer + filled, LONGEST_LINE - filled);
+		ssize_t size = read(STDIN_FILENO, buffer + filled, BUFFER_SIZE - filled);
 		if (size < 0 && errno != EINTR)
 			return error_errno(errno, "cannot read standard input");
-		if (!size && filled)
+		if (!size && filled && buffer[filled - 1] != '\n')
 			buffer[filled++] = '\n';
 		filled += (size_t)MAX(size, 0);
+		if (size && filled < BUFFER_SIZE && more_is_waiting())
+			continue;
 		TRY(answer_buffer(batch, buffer, &filled));
 		if (!size)
 			return NULL;
@@ -159,11 +250,15 @@ struct kiln_error *queries_answer(const struct answerer *answerer, char **argume
 				  size_t *unknown)
 {
 	struct batch batch = {answerer};
-	struct kiln_error *error =
-		count ? answer_lines(&batch, arguments, count) : answer_input(&batch);
-	vec_for_each (answer, &batch.answers)
-		g_string_free(*answer, true);
-	vec_deinit(&batch.answers);
+	for (size_t i = 0; i < PRINT_JOBS; i++)
+		batch.texts[i] = g_string_new(NULL);
+	for (size_t i = 0; i < count; i++)
+		add_query(&batch, arguments[i]);
+	struct kiln_error *error = count ? answer_batch(&batch) : answer_input(&batch);
+	for (size_t i = 0; i < PRINT_JOBS; i++)
+		g_string_free(batch.texts[i], true);
+	vec_deinit(&batch.queries);
+	vec_deinit(&batch.by_address);
 	*unknown = batch.unknown;
 	return error;
 }

@@ -5,14 +5,21 @@
 #include "binary/resolve.h"
 #include "binary/symbols.h"
 
-/* One line of input: a hexadecimal address, NAME or NAME+OFFSET. */
+/* One line of input, which is a hexadecimal address, NAME or NAME+OFFSET, and what it means. */
 struct query {
 	const char *text;
-	bool understood; /* false for a name that the binary lacks */
 	uint64_t address;
-	struct symbol_list matches; /* of a name; `address` is in the first */
-	struct resolution resolution;
+	struct symbol_list *matches;	   /* NULL unless it is a name; `address` is in the first */
+	const struct source_frame *frames; /* innermost first */
+	const char *symbol;		   /* of code or data, as in the table, or NULL */
+	uint32_t frame_count, symbol_offset;
 };
+
+/* False for a name that the binary lacks. */
+static inline bool query_has_address(const struct query *query)
+{
+	return !query->matches || query->matches->symbols.count;
+}
 
 struct answerer {
 	struct binary *binary;

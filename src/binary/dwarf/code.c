@@ -4,9 +4,6 @@
 
 enum { LONGEST_ORIGIN_CHAIN = 16, AT_GNU_DISCRIMINATOR = 0x2136 };
 
-/* The quick index does not look inside functions, where few functions are. */
-enum depth { QUICK, THOROUGH };
-
 struct function_code {
 	uint32_t offset;
 	uint64_t address; /* of its first range */
@@ -22,17 +19,17 @@ struct dwarf_code {
 	struct id_map by_origin; /* to an address */
 };
 
-static bool may_hold_functions(const struct dwarf_entry *entry, enum depth depth)
+static bool may_hold_functions(const struct dwarf_entry *entry, enum dwarf_search depth)
 {
 	switch (entry->tag) {
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:
 	case DW_TAG_union_type:
 	case DW_TAG_enumeration_type:
-		return depth == THOROUGH ? !dwarf_language_is_c(entry->unit->language)
-					 : !entry->abbrev->has_sibling;
+		return depth == DWARF_THOROUGH ? !dwarf_language_is_c(entry->unit->language)
+					       : !entry->abbrev->has_sibling;
 	case DW_TAG_subprogram:
-		return depth == THOROUGH || !entry->abbrev->has_sibling;
+		return depth == DWARF_THOROUGH || !entry->abbrev->has_sibling;
 	case DW_TAG_subroutine_type:
 	case DW_TAG_array_type:
 	case DW_TAG_call_site:
@@ -56,7 +53,7 @@ static void add_function(struct dwarf_code *code, const struct dwarf_entry *entr
 	vec_push(&code->functions, function);
 }
 
-static struct dwarf_code *code_of(struct dwarf_unit *unit, enum depth depth)
+static struct dwarf_code *code_of(struct dwarf_unit *unit, enum dwarf_search depth)
 {
 	if (!once_enter(&unit->code_read[depth]))
 		return unit->code[depth];
@@ -86,9 +83,10 @@ void dwarf_code_destroy(struct dwarf_code *code)
 	g_free(code);
 }
 
-static struct function_code *find_function(struct dwarf_unit *unit, uint64_t address)
+static struct function_code *find_function(struct dwarf_unit *unit, uint64_t address,
+					   enum dwarf_search deepest)
 {
-	for (enum depth depth = QUICK; depth <= THOROUGH; depth++) {
+	for (enum dwarf_search depth = DWARF_QUICK; depth <= deepest; depth++) {
 		struct dwarf_code *code = code_of(unit, depth);
 		uint32_t index = range_map_find(&code->by_address, address);
 		if (index != ID_NONE)
@@ -110,9 +108,9 @@ static void add_instance(struct function_code *function, const struct dwarf_entr
 		else if (value.name == DW_AT_call_line)
 			instance.call_line = (uint32_t)value.number;
 		else if (value.name == DW_AT_call_column)
-			instance.call_column = (uint32_t)value.number;
+			instance.call_column = value.number > UINT16_MAX ? 0 : value.number;
 		else if (value.name == AT_GNU_DISCRIMINATOR)
-			instance.call_discriminator = (uint32_t)value.number;
+			instance.call_discriminator = value.number > UINT16_MAX ? 0 : value.number;
 		else
 			code_attributes_take(&code, &value);
 	}
@@ -155,10 +153,11 @@ static void read_instances(struct dwarf_unit *unit, struct function_code *functi
 	range_map_finish(&function->by_address, HIGHEST_VALUE_WINS);
 }
 
-const struct dwarf_instance *dwarf_find_instance(struct dwarf_unit *unit, uint64_t address)
+const struct dwarf_instance *dwarf_find_instance(struct dwarf_unit *unit, uint64_t address,
+						 enum dwarf_search search)
 {
 	unit = dwarf_full_unit(unit);
-	struct function_code *function = find_function(unit, address);
+	struct function_code *function = find_function(unit, address, search);
 	if (!function)
 		return NULL;
 	if (once_enter(&function->read)) {
@@ -182,7 +181,7 @@ bool dwarf_find_function(struct dwarf *dwarf, uint64_t address, struct dwarf_ent
 	if (!unit)
 		return false;
 	unit = dwarf_full_unit(unit);
-	const struct function_code *found = find_function(unit, address);
+	const struct function_code *found = find_function(unit, address, DWARF_THOROUGH);
 	return found && dwarf_entry_at(unit, found->offset, function);
 }
 
@@ -216,7 +215,7 @@ bool dwarf_find_copy(const struct dwarf_entry *origin, uint64_t *address)
 		return dwarf_next_range(&ranges, address, &(uint64_t){0});
 	}
 	struct dwarf_code *code =
-		code_of(unit, dwarf_language_is_c(unit->language) ? QUICK : THOROUGH);
+		code_of(unit, dwarf_language_is_c(unit->language) ? DWARF_QUICK : DWARF_THOROUGH);
 	if (once_enter(&code->origins_read)) {
 		read_origins(unit, code);
 		once_leave(&code->origins_read);

@@ -1,6 +1,6 @@
 /* One file's debug sections, and the other files that they refer to. */
-#include "base/parallel.h"
 #include "binary/dwarf/internal.h"
+#include "binary/dwarf/lookup.h"
 #include "binary/search.h"
 
 enum { WORTH_A_THREAD = 32 * 1024 };
@@ -139,17 +139,10 @@ struct dwarf *binary_dwarf(struct binary *binary)
 	return binary_part(binary, PART_DWARF, create_main, destroy_main);
 }
 
-static void load_section(void *dwarf, size_t section)
+bool dwarf_is_large_and_unread(struct dwarf *dwarf)
 {
-	dwarf_section(dwarf, (enum dwarf_section)section);
-}
-
-void dwarf_prepare(struct dwarf *dwarf)
-{
-	const struct elf_section *info = main_section(dwarf, DWARF_INFO);
-	if (elf_section_is_compressed(info) && info->stored.size >= WORTH_A_THREAD &&
-	    !once_done(&dwarf->sections[DWARF_INFO].loaded))
-		parallel_for(DWARF_ARANGES + 1, load_section, dwarf);
+	return !once_done(&dwarf->sections[DWARF_INFO].loaded) &&
+	       main_section(dwarf, DWARF_INFO)->stored.size >= WORTH_A_THREAD;
 }
 
 static struct binary *find_supplement(struct binary *file)

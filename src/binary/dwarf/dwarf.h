@@ -76,8 +76,8 @@ struct dwarf_value {
 /* NULL if the binary has no DWARF, in itself or in a debug file. */
 struct dwarf *binary_dwarf(struct binary *binary);
 
-/* Decompresses what address lookups need, on all CPUs. Optional. */
-void dwarf_prepare(struct dwarf *dwarf);
+/* Decompressed on first use. */
+struct bytes dwarf_section(struct dwarf *dwarf, enum dwarf_section section);
 
 /* All units: split ones in place of their skeletons, type units, and those of dwz's shared file. */
 struct dwarf_unit *const *dwarf_units(struct dwarf *dwarf, size_t *count);

@@ -1,6 +1,9 @@
 /* Walks entries and reads their attributes. */
 #include "binary/dwarf/internal.h"
 
+/* Walks spend their time here, and are fast only while the cursor stays in registers. */
+#define HOT __attribute__((always_inline)) static inline
+
 enum { LONGEST_INHERITANCE = 16 };
 
 static inline struct cursor cursor_at(const struct dwarf_unit *unit, const uint8_t *at)
@@ -11,7 +14,7 @@ static inline struct cursor cursor_at(const struct dwarf_unit *unit, const uint8
 }
 
 /* NULL at the end of a list of children, and on damage, which fails the cursor. */
-static inline const struct dwarf_abbrev *read_abbrev(struct dwarf_unit *unit, struct cursor *cursor)
+HOT const struct dwarf_abbrev *read_abbrev(struct dwarf_unit *unit, struct cursor *cursor)
 {
 	uint64_t code = cursor_uleb(cursor);
 	if (!code)
@@ -27,8 +30,7 @@ static inline const struct dwarf_abbrev *read_abbrev(struct dwarf_unit *unit, st
 	return abbrev;
 }
 
-static inline bool read_entry(struct dwarf_unit *unit, struct cursor *cursor,
-			      struct dwarf_entry *entry)
+HOT bool read_entry(struct dwarf_unit *unit, struct cursor *cursor, struct dwarf_entry *entry)
 {
 	const uint8_t *start = cursor->at;
 	const struct dwarf_abbrev *abbrev = read_abbrev(unit, cursor);
@@ -50,13 +52,14 @@ bool dwarf_entry_at(struct dwarf_unit *unit, uint64_t offset, struct dwarf_entry
 	       dwarf_decode_entry(unit, unit->bytes.data + offset, entry);
 }
 
-static inline void skip_value(struct dwarf_unit *unit, struct cursor *cursor,
-			      struct dwarf_spec spec)
+HOT void skip_value(struct dwarf_unit *unit, struct cursor *cursor, struct dwarf_spec spec)
 {
 	if (G_LIKELY(spec.size != VARIABLE_SIZE)) {
 		cursor_skip(cursor, spec.size);
 	} else if (spec.form == DW_FORM_exprloc) {
 		cursor_skip(cursor, cursor_uleb(cursor));
+	} else if (spec.form == DW_FORM_string) {
+		cursor_string(cursor);
 	} else {
 		/* A copy, so that the caller's cursor can stay in registers. */
 		struct cursor copy = *cursor;
@@ -65,8 +68,8 @@ static inline void skip_value(struct dwarf_unit *unit, struct cursor *cursor,
 	}
 }
 
-static inline void skip_attributes(struct dwarf_unit *unit, struct cursor *cursor,
-				   const struct dwarf_abbrev *abbrev)
+HOT void skip_attributes(struct dwarf_unit *unit, struct cursor *cursor,
+			 const struct dwarf_abbrev *abbrev)
 {
 	cursor_skip(cursor, abbrev->fixed_size);
 	for (unsigned i = abbrev->fixed_count; i < abbrev->spec_count; i++)
@@ -74,7 +77,7 @@ static inline void skip_attributes(struct dwarf_unit *unit, struct cursor *curso
 }
 
 /* With the cursor just past an entry's attributes, moves past its children if it says how far. */
-static inline bool jump_to_sibling(const struct dwarf_entry *entry, struct cursor *cursor)
+HOT bool jump_to_sibling(const struct dwarf_entry *entry, struct cursor *cursor)
 {
 	if (!entry->abbrev->has_sibling || cursor->failed)
 		return false;
@@ -107,7 +110,7 @@ static void skip_children(const struct dwarf_entry *parent, struct cursor *outer
 	*outer = cursor;
 }
 
-static inline struct cursor cursor_after(const struct dwarf_entry *entry, bool with_children)
+HOT struct cursor cursor_after(const struct dwarf_entry *entry, bool with_children)
 {
 	struct cursor cursor = cursor_at(entry->unit, entry->attributes);
 	skip_attributes(entry->unit, &cursor, entry->abbrev);

@@ -78,7 +78,6 @@ struct dwarf *dwarf_create(struct binary *file, struct dwarf *main, bool is_spli
 void dwarf_destroy(struct dwarf *dwarf);
 struct elf_section *dwarf_next_section(struct dwarf *dwarf, enum dwarf_section section,
 				       struct elf_section *previous);
-struct bytes dwarf_section(struct dwarf *dwarf, enum dwarf_section section);
 
 /* A cursor at `offset` in the unit's part of a section. */
 struct cursor dwarf_section_at(const struct dwarf_unit *unit, enum dwarf_section section,

@@ -13,17 +13,25 @@ struct dwarf_instance {
 	struct dwarf_unit *unit;
 	const struct dwarf_instance *caller;
 	uint32_t offset; /* of its entry, in the unit */
-	uint32_t call_file, call_line, call_column, call_discriminator;
+	uint32_t call_file, call_line;
+	uint16_t call_column, call_discriminator;
 	_Atomic(const void *) meaning; /* for the user to keep what it has worked out */
 };
+
+/* Whether loading its sections is worth more than one thread. */
+bool dwarf_is_large_and_unread(struct dwarf *dwarf);
 
 /* The unit whose code holds `address`, or NULL. With split DWARF, it is the skeleton. */
 struct dwarf_unit *dwarf_find_unit(struct dwarf *dwarf, uint64_t address);
 
 bool dwarf_find_line(struct dwarf_unit *unit, uint64_t address, struct dwarf_line *line);
 
+/* A quick search leaves out functions that are inside other functions, as few are. */
+enum dwarf_search { DWARF_QUICK, DWARF_THOROUGH };
+
 /* The innermost instance at `address`, or NULL. */
-const struct dwarf_instance *dwarf_find_instance(struct dwarf_unit *unit, uint64_t address);
+const struct dwarf_instance *dwarf_find_instance(struct dwarf_unit *unit, uint64_t address,
+						 enum dwarf_search search);
 
 /* Where an inlined instance was called. */
 struct dwarf_line dwarf_call_site(const struct dwarf_instance *instance);

@@ -118,15 +118,12 @@ static void answer(const struct answerer *answerer, const struct query *query, G
 		g_string_append_printf(out, "0x%0*" PRIx64 "%s",
 				       2 * binary_header(answerer->binary)->address_size,
 				       query->address, options->pretty ? ": " : "\n");
-	const struct source_frame *frames = query->resolution.frames.items;
-	size_t count = query->resolution.frames.count;
-	struct symbol variable;
-	if (!count && query->understood &&
-	    symbols_find_address(answerer->binary, SYMBOL_DATA, query->address + answerer->base,
-				 NULL, &variable)) {
+	const struct source_frame *frames = query->frames;
+	size_t count = query->frame_count;
+	if (!count && query->symbol) {
 		if (options->functions)
 			append_function(options,
-					&(struct source_function){.linkage_name = variable.name},
+					&(struct source_function){.linkage_name = query->symbol},
 					out);
 		g_string_append(out, "??:?\n");
 		return;
@@ -169,4 +166,5 @@ static int run(int argc, char **argv)
 	return cli_finish(look_up(&options, store));
 }
 
-COMMAND(.name = "addr2line", .summary = "Symbolize with GNU addr2line's flags and output", .rank = 710, .alias = "kiln-addr2line", .argp = &argp, .run = run);
+COMMAND(.name = "addr2line", .summary = "Symbolize with GNU addr2line's flags and output",
+	.rank = 710, .alias = "kiln-addr2line", .argp = &argp, .run = run);

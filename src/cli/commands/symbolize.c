@@ -73,33 +73,26 @@ static const struct argp argp = {
 	(const struct argp_child[]){{&search_argp, 0, NULL, 0}, {0}},
 };
 
-/* Appends the symbol that holds the address, with a suffix such as ".cold" that says which piece.
- */
-static bool append_symbol(struct binary *binary, const struct query *query, GString *name,
-			  uint64_t *offset)
-{
-	const struct resolution *resolution = &query->resolution;
-	const struct source_function *function =
-		resolution->frames.count ? vec_last(&resolution->frames)->function : NULL;
-	struct symbol symbol;
-	if (symbols_find_address(binary, SYMBOL_CODE, query->address,
-				 function ? function->linkage_name : NULL, &symbol) &&
-	    function && !function->placeholder) {
-		const char *suffix = symbol.name + symbol_stem_length(symbol.name);
-		g_string_append(name, function->name);
-		if (!g_str_has_suffix(function->name, suffix))
-			g_string_append_len(name, suffix, (gssize)strcspn(suffix, "@"));
-	} else if (!function &&
-		   symbols_find_address(binary, SYMBOL_DATA, query->address, NULL, &symbol)) {
-		demangle_function(name, NULL, symbol.name);
-	} else {
-		return false;
-	}
-	*offset = query->address - symbol.address;
-	return true;
-}
-
 #define APPEND(out, literal) g_string_append_len(out, literal, sizeof(literal) - 1)
+
+/* The name of the query's symbol, with a suffix such as ".cold" that says which piece it is. */
+static void append_symbol(GString *out, const struct query *query,
+			  void (*escape)(GString *, const char *))
+{
+	const char *function =
+		query->frame_count ? query->frames[query->frame_count - 1].function->name : NULL;
+	if (function && !strchr(query->symbol, '.')) {
+		escape(out, function);
+		return;
+	}
+	const char *suffix = query->symbol + symbol_stem_length(query->symbol);
+	g_autoptr(GString) name = g_string_new(function);
+	if (!function)
+		demangle_function(name, NULL, query->symbol);
+	if (!g_str_has_suffix(name->str, suffix))
+		g_string_append_len(name, suffix, (gssize)strcspn(suffix, "@"));
+	escape(out, name->str);
+}
 
 static void append_frame(GString *out, const struct source_frame *frame, bool inlined)
 {
@@ -114,68 +107,74 @@ static void append_frame(GString *out, const struct source_frame *frame, bool in
 	g_string_append(out, inlined ? " (inlined)\n" : "\n");
 }
 
-static void answer_in_text(const struct answerer *answerer, const struct query *query, GString *out)
+static void answer_in_text(const struct answerer *answerer G_GNUC_UNUSED, const struct query *query,
+			   GString *out)
 {
-	if (!query->understood) {
+	if (query_has_address(query))
+		append_hex(APPEND(out, "0x"), query->address);
+	else
 		escape_text(out, query->text);
-		APPEND(out, " ??\n\n");
-		return;
-	}
-	g_autoptr(GString) symbol = g_string_new(NULL);
-	uint64_t offset;
-	append_hex(APPEND(out, "0x"), query->address);
-	if (append_symbol(answerer->binary, query, symbol, &offset)) {
-		escape_text(g_string_append_c(out, ' '), symbol->str);
-		append_hex(APPEND(out, "+0x"), offset);
+	if (query->symbol) {
+		append_symbol(g_string_append_c(out, ' '), query, escape_text);
+		append_hex(APPEND(out, "+0x"), query->symbol_offset);
 	} else {
 		APPEND(out, " ??");
 	}
 	g_string_append_c(out, '\n');
-	vec_for_each (frame, &query->resolution.frames)
-		append_frame(out, frame, frame != vec_last(&query->resolution.frames));
-	for (size_t i = 1; i < query->matches.symbols.count; i++) {
-		const struct symbol *match = &query->matches.symbols.items[i];
+	for (size_t i = 0; i < query->frame_count; i++)
+		append_frame(out, &query->frames[i], i + 1 < query->frame_count);
+	for (size_t i = 1; query->matches && i < query->matches->symbols.count; i++) {
+		const struct symbol *match = &query->matches->symbols.items[i];
+		g_autoptr(GString) name = g_string_new(" ");
+		demangle_whole(name, match->name);
 		append_hex(APPEND(out, "    also at 0x"), match->address);
-		demangle_whole(g_string_truncate(symbol, 0), match->name);
-		escape_text(g_string_append_c(out, ' '), symbol->str);
+		escape_text(out, name->str);
 		g_string_append_c(out, '\n');
 	}
 	g_string_append_c(out, '\n');
 }
 
-static void answer_in_json(const struct answerer *answerer, const struct query *query, GString *out)
+static void append_json_string(GString *out, const char *text)
 {
-	struct json json = {out};
-	g_autoptr(GString) symbol = g_string_new(NULL);
-	uint64_t offset;
-	json_begin_object(&json, NULL);
-	if (query->understood)
-		json_uint(&json, "address", query->address);
+	if (text)
+		escape_json(out, text);
 	else
-		json_string(&json, "address", NULL);
-	if (!query->understood || query->matches.symbols.count) {
+		APPEND(out, "null");
+}
+
+/* The keys are spelt out because base/json.h escapes each, which shows at this volume. */
+static void answer_in_json(const struct answerer *answerer G_GNUC_UNUSED, const struct query *query,
+			   GString *out)
+{
+	if (query_has_address(query))
+		append_decimal(APPEND(out, "{\"address\":"), query->address);
+	else
+		APPEND(out, "{\"address\":null");
+	if (query->matches) {
+		struct json json = {out, .after_value = true};
 		json_string(&json, "name", query->text);
 		json_begin_array(&json, "addresses");
-		vec_for_each (match, &query->matches.symbols)
+		vec_for_each (match, &query->matches->symbols)
 			json_uint(&json, NULL, match->address);
 		json_end_array(&json);
 	}
-	if (query->understood && append_symbol(answerer->binary, query, symbol, &offset)) {
-		json_string(&json, "symbol", symbol->str);
-		json_uint(&json, "offset", offset);
+	if (query->symbol) {
+		append_symbol(APPEND(out, ",\"symbol\":"), query, escape_json);
+		append_decimal(APPEND(out, ",\"offset\":"), query->symbol_offset);
 	}
-	json_begin_array(&json, "frames");
-	vec_for_each (frame, &query->resolution.frames) {
-		json_begin_object(&json, NULL);
-		json_string(&json, "function", frame->function ? frame->function->name : NULL);
-		json_string(&json, "file", frame->file);
-		json_uint(&json, "line", frame->line);
-		json_uint(&json, "column", frame->column);
-		json_end_object(&json);
+	APPEND(out, ",\"frames\":[");
+	for (size_t i = 0; i < query->frame_count; i++) {
+		const struct source_frame *frame = &query->frames[i];
+		if (i)
+			g_string_append_c(out, ',');
+		append_json_string(APPEND(out, "{\"function\":"),
+				   frame->function ? frame->function->name : NULL);
+		append_json_string(APPEND(out, ",\"file\":"), frame->file);
+		append_decimal(APPEND(out, ",\"line\":"), frame->line);
+		append_decimal(APPEND(out, ",\"column\":"), frame->column);
+		g_string_append_c(out, '}');
 	}
-	json_end_array(&json);
-	json_end_object(&json);
-	g_string_append_c(out, '\n');
+	APPEND(out, "]}\n");
 }
 
 static struct kiln_error *look_up(const struct options *options, struct binary_store *store)
@@ -246,4 +245,6 @@ static int run(int argc, char **argv)
 	return cli_finish(options.update ? update(&options, store) : look_up(&options, store));
 }
 
-COMMAND(.name = "symbolize", .summary = "Turn addresses into source lines, or add names to a profile", .rank = 700, .argp = &argp, .run = run);
+COMMAND(.name = "symbolize",
+	.summary = "Turn addresses into source lines, or add names to a profile", .rank = 700,
+	.argp = &argp, .run = run);
