@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -12,7 +13,7 @@ class Terminal:
     """Runs a command, then notes its status and whether it left the terminal's modes alone."""
 
     def __init__(self, *argv, width=100, height=30, **environment):
-        self.socket = str(Path("tmux-socket").resolve())
+        self.socket = os.path.join(tempfile.mkdtemp(dir=os.getcwd()), "tmux")
         script = (
             f"before=$(stty -g); {shlex.join(map(str, argv))}; status=$?; "
             '[ "$before" = "$(stty -g)" ] && modes=kept || modes=changed; '

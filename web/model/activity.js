@@ -4,7 +4,7 @@ import { FunctionFlag } from "./profile.js";
 /** @import { Profile } from "./profile.js" */
 
 /** From the bottom of a track up. The last two are the thread states after "running". */
-export const LAYERS = ["match", "user", "kernel", "runnable", "blocked"];
+export const LAYERS = ["marked", "user", "kernel", "runnable", "blocked"];
 
 /**
  * The threads that have samples of an event, busiest first, each with its samples.
@@ -39,15 +39,23 @@ export function makeTracks({ samples, threads }, event) {
 /**
  * For each stack, the layer of its running samples.
  * @param {Profile} profile
- * @param {Int32Array} pathOfStack
- * @param {Uint8Array | undefined} matchedPaths
  */
-export function stackLayers({ stacks, frames, functions }, pathOfStack, matchedPaths) {
+export function stackLayers({ stacks, frames, functions }) {
   const ofFrame = frames.func.map((id) => (functions[id]?.flags & FunctionFlag.KERNEL ? 2 : 1));
   const layers = new Uint8Array(stacks.frame.length);
-  for (let stack = 0; stack < layers.length; stack++)
-    layers[stack] = matchedPaths?.[pathOfStack[stack]] ? 0 : ofFrame[stacks.frame[stack]];
+  for (let stack = 0; stack < layers.length; stack++) layers[stack] = ofFrame[stacks.frame[stack]];
   return layers;
+}
+
+/**
+ * The same, with the stacks of marked paths in the first layer.
+ * @type {(layers: Uint8Array, pathOfStack: Int32Array, marked: Uint8Array) => Uint8Array}
+ */
+export function markLayers(layers, pathOfStack, marked) {
+  const result = new Uint8Array(layers.length);
+  for (let stack = 0; stack < layers.length; stack++)
+    result[stack] = layers[stack] * (1 - marked[pathOfStack[stack]]);
+  return result;
 }
 
 /**
@@ -59,22 +67,27 @@ export function stackLayers({ stacks, frames, functions }, pathOfStack, matchedP
  * @param {number} binCount
  */
 export function binSamples({ samples, events }, chosen, layers, [from, to], binCount) {
-  const bins = new Float64Array(binCount * LAYERS.length);
+  const depth = LAYERS.length;
+  const bins = new Float64Array(binCount * depth);
   const { unit, wall } = events[samples.event[chosen[0]]];
   const { time, weight, stack, state } = samples;
   const scale = binCount / (to - from);
   const stretch = unit === "nanoseconds" ? scale : 0;
   for (let at = 0; at < chosen.length; at++) {
     const i = chosen[at];
-    const layer = layers[stack[i]] && state[i] ? 2 + state[i] : layers[stack[i]];
+    const ofStack = layers[stack[i]];
+    const layer = state[i] && ofStack ? 2 + state[i] : ofStack;
     const length = weight[i] * stretch;
     const start = (time[i] - from) * scale - (wall ? 0 : length);
     const end = start + length;
     if (end < 0 || start > binCount) continue;
     const first = Math.min(Math.max(Math.floor(start), 0), binCount - 1);
-    if (!length) bins[first * LAYERS.length + layer] += weight[i];
-    for (let bin = first; length && bin < end && bin < binCount; bin++)
-      bins[bin * LAYERS.length + layer] += (Math.min(end, bin + 1) - Math.max(start, bin)) / scale;
+    if (start >= first && end <= first + 1) {
+      bins[first * depth + layer] += weight[i];
+      continue;
+    }
+    for (let bin = first; bin < end && bin < binCount; bin++)
+      bins[bin * depth + layer] += (Math.min(end, bin + 1) - Math.max(start, bin)) / scale;
   }
   return bins;
 }

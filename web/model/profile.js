@@ -9,7 +9,8 @@ export const STATES = ["running", "runnable", "blocked"];
  * @typedef {{message: string, remedy: string | null}} Note
  * @typedef {{name: string, process: string, pid: number, tid: number}} Thread
  * @typedef {{name: string, path: string, buildId: string, symbols: string}} Module
- * @typedef {{name: string, module: number, file: number, line: number, flags: number}} Func
+ * @typedef {{name: string, scope: string, module: number, file: number, line: number,
+ *   flags: number}} Func `scope` tells namesakes apart: parameters, or a file.
  * @typedef {{file: number, text?: string, problem?: string, newer?: boolean}} SourceFile
  *
  * @typedef {{function: string, file: string, line: number}} Site

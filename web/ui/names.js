@@ -5,6 +5,8 @@ import { make } from "./dom.js";
 
 /** @import { Func, Profile } from "../model/profile.js" */
 
+const LONGEST_WHOLE_NAME = 44;
+
 /**
  * Replaces template arguments by "…". A Rust name's leading `<T as Trait>` is no such list.
  * @param {string} name
@@ -39,12 +41,23 @@ export function* shorterForms(name) {
   }
 }
 
-/** @param {Func} func */
-export function kindOf({ flags }) {
+/**
+ * @param {Profile} profile
+ * @param {number} id
+ */
+export function kindOf({ functions, modules }, id) {
+  const { flags, module } = functions[id];
   if (flags & FunctionFlag.KERNEL) return "kernel";
   if (flags & FunctionFlag.PLACEHOLDER) return "unknown";
-  return flags & FunctionFlag.JIT ? "jit" : "user";
+  if (flags & FunctionFlag.JIT) return "jit";
+  return /\.so(\.|$)|vdso/.test(modules[module].name) ? "library" : "user";
 }
+
+/**
+ * The parameters that tell overloads apart, or "".
+ * @param {Func} func
+ */
+export const parametersOf = ({ scope }) => (scope.startsWith("(") ? scope : "");
 
 /** @param {string} path */
 export const baseName = (path) => path.slice(path.lastIndexOf("/") + 1);
@@ -57,17 +70,24 @@ export const placeOf = ({ files }, { file, line }) =>
   files[file] + (file && line ? `:${line}` : "");
 
 /**
- * A name for a table's cell, with its kind.
+ * A name for a table's cell, with its kind. If room is short, its scopes give way first.
  * @type {(profile: Profile, id: number, marks?: number) => HTMLElement}
  */
 export function functionLabel(profile, id, marks = 0) {
   const func = profile.functions[id];
-  const kind = kindOf(func);
+  const kind = kindOf(profile, id);
+  const name = func.name.length > LONGEST_WHOLE_NAME ? withoutArguments(func.name) : func.name;
+  const last = [...shorterForms(name)].findLast((form) => name.endsWith(form)) ?? name;
   return make(
     "span",
     { className: "function", title: func.name },
     make("i", `swatch ${kind}`),
-    make("span", "name", func.name.length > 60 ? withoutArguments(func.name) : func.name),
+    make(
+      "span",
+      "name parts",
+      make("span", "muted", name.slice(0, -last.length)),
+      make("span", "", last),
+    ),
     marks === Mark.INLINED && make("span", "badge", "inlined"),
     kind === "kernel" && make("span", "badge", "kernel"),
   );

@@ -3,7 +3,7 @@ import { derived } from "../app.js";
 import { sumCalls } from "../model/sums.js";
 import { button, fill, make, meter } from "../ui/dom.js";
 import { formatCount, plural } from "../ui/format.js";
-import { functionLabel, placeOf } from "../ui/names.js";
+import { functionLabel, parametersOf, placeOf, withoutArguments } from "../ui/names.js";
 
 /**
  * @import { App } from "../app.js"
@@ -55,6 +55,8 @@ export function detailsPanel(app) {
     const id = app.currentFunction();
     if (id < 0) return fill(element);
     const func = app.profile.functions[id];
+    const short = withoutArguments(func.name);
+    const fullName = func.name + parametersOf(func);
     const { self, total, samples } = app.functionRows()[id];
     const { callers, callees } = sumCalls(app.selection(), id);
     /** @type {(label: string, weight: number) => HTMLElement} */
@@ -67,7 +69,8 @@ export function detailsPanel(app) {
       );
     fill(
       element,
-      make("h2", "", func.name),
+      make("h2", "", short),
+      fullName !== short && make("p", "full-name", fullName),
       make("p", "muted", `${app.profile.modules[func.module].name} · ${plural(samples, "sample")}`),
       make("p", "muted", placeOf(app.profile, func)),
       make("div", "figures", figure("total", total), figure("self", self)),

@@ -3,7 +3,7 @@ import { derived } from "../app.js";
 import { Mark } from "../model/sums.js";
 import { button, fill, handleKey, legendItem, make, prepareCanvas } from "../ui/dom.js";
 import { plural } from "../ui/format.js";
-import { functionLabel, placeOf } from "../ui/names.js";
+import { functionLabel, placeOf, withoutArguments } from "../ui/names.js";
 import { hideTooltip, showTooltip } from "../ui/tooltip.js";
 import { functionActions } from "./details.js";
 import { BOX_HEIGHT, FlameLayout, paintFlames } from "./flame_layout.js";
@@ -15,7 +15,6 @@ import { BOX_HEIGHT, FlameLayout, paintFlames } from "./flame_layout.js";
 
 /** How many rows past those in sight are laid out, to learn where the graph ends. */
 const ROWS_AHEAD = 60;
-const LONGEST_TOOLTIP_NAME = 600;
 
 export class FlameView {
   #canvas = make("canvas", { role: "img", ariaLabel: "Flame graph" });
@@ -117,8 +116,8 @@ export class FlameView {
         ];
     if (!node.parent && app.state.inverted)
       chosen[0].textContent = "Inverted: the top row is where time is spent; callers are below.";
-    const kinds = ["user", "inlined", "kernel", "jit", "unknown"];
-    const labels = ["called", "inlined", "kernel", "JIT", "no symbol"];
+    const kinds = ["user", "library", "inlined", "kernel", "jit", "unknown"];
+    const labels = ["program", "library", "inlined", "kernel", "JIT", "no symbol"];
     fill(
       this.#status,
       ...chosen,
@@ -152,10 +151,11 @@ export class FlameView {
       make("b", "number", app.share(weight)),
       make("span", "number", app.amount(weight)),
     ];
-    const cut = name.length > LONGEST_TOOLTIP_NAME ? "…" : "";
+    const short = withoutArguments(name);
     showTooltip(
       event,
-      make("div", "title", name.slice(0, LONGEST_TOOLTIP_NAME) + cut),
+      make("div", "title", short),
+      short !== name && make("div", "full-name", name),
       make("div", "muted", where.filter(Boolean).join(" · ")),
       make("div", "figures", ...line("total", node.total), ...line("self", node.self)),
       make("div", "muted", plural(node.samples, "sample")),

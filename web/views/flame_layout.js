@@ -5,7 +5,7 @@ import { kindOf, shorterForms } from "../ui/names.js";
 
 /**
  * @import { App } from "../app.js"
- * @import { Func } from "../model/profile.js"
+ * @import { Profile } from "../model/profile.js"
  * @import { Tree, TreeNode } from "../model/tree.js"
  * @typedef {{node: TreeNode, x: number, width: number}} Box
  */
@@ -14,7 +14,14 @@ export const BOX_HEIGHT = 19;
 const LEAST_WIDTH = 0.6;
 const LEAST_LABEL_WIDTH = 22;
 const PADDING = 4;
-const USER_HUES = [30, 46, 12, 38, 56, 20, 356];
+/** A hue, and a share of the theme's saturation. */
+const TINTS = {
+  user: [26, 1],
+  library: [47, 0.9],
+  kernel: [205, 0.8],
+  jit: [130, 0.55],
+  unknown: [0, 0],
+};
 
 /** Rows of boxes, left to right. A row is worked out when it is first asked for. */
 export class FlameLayout {
@@ -32,6 +39,8 @@ export class FlameLayout {
     for (let node = /** @type {TreeNode | undefined} */ (zoomed); node; node = node.parent)
       this.rows.push([{ node, x: 0, width }]);
     this.rows.reverse();
+    /** @type {{x: number, width: number}[][]} By depth, the runs of boxes too thin to draw. */
+    this.crowds = [];
     this.complete = false;
   }
 
@@ -39,16 +48,20 @@ export class FlameLayout {
   row(depth) {
     while (this.rows.length <= depth && !this.complete) {
       const row = [];
+      const crowds = [];
       for (const parent of this.rows[this.rows.length - 1]) {
         let x = parent.x;
+        let rest = 0;
         for (const node of this.tree.children(parent.node)) {
           const width = node.total * this.scale;
-          if (width < LEAST_WIDTH) break;
-          row.push({ node, x, width });
-          x += width;
+          if (width < LEAST_WIDTH) rest += width;
+          else row.push({ node, x, width });
+          if (!rest) x += width;
         }
+        if (rest >= LEAST_WIDTH) crowds.push({ x, width: rest });
       }
-      if (row.length) this.rows.push(row);
+      this.crowds[this.rows.length] = crowds;
+      if (row.length || crowds.length) this.rows.push(row);
       else this.complete = true;
     }
     return this.rows[depth] ?? [];
@@ -72,20 +85,13 @@ function fitName(context, name, room) {
 }
 
 /**
- * The hue tells the kind of code and, in user code, the module. Neighbours differ in shade.
- * @type {(func: Func, id: number, lightness: number, saturation: number) => string}
+ * The hue tells the kind of code. Neighbours differ in shade.
+ * @type {(profile: Profile, id: number, lightness: number, saturation: number) => string}
  */
-function colorOf(func, id, lightness, saturation) {
-  const kind = kindOf(func);
-  const hues = {
-    kernel: 205,
-    jit: 130,
-    unknown: 0,
-    user: USER_HUES[func.module % USER_HUES.length],
-  };
+function colorOf(profile, id, lightness, saturation) {
+  const [hue, chroma] = TINTS[kindOf(profile, id)];
   const shade = (Math.imul(id + 1, 0x9e3779b1) >>> 24) / 255 - 0.5;
-  const chroma = { kernel: 0.8, jit: 0.55, unknown: 0, user: 1 }[kind] * saturation;
-  return `hsl(${hues[kind] + 6 * shade} ${chroma}% ${lightness + 5 * shade}%)`;
+  return `hsl(${hue + 7 * shade} ${chroma * saturation}% ${lightness + 5 * shade}%)`;
 }
 
 /**
@@ -113,7 +119,12 @@ export function paintFlames(app, context, layout, top, height) {
   context.lineWidth = 2;
   for (let depth = Math.floor(top / BOX_HEIGHT); depth * BOX_HEIGHT < top + height; depth++) {
     const y = depth * BOX_HEIGHT - top;
-    for (const { node, x, width } of layout.row(depth)) {
+    const row = layout.row(depth);
+    context.globalAlpha = 1;
+    context.fillStyle = surface;
+    for (const { x, width } of layout.crowds[depth] ?? [])
+      context.fillRect(x, y, width, BOX_HEIGHT - 1);
+    for (const { node, x, width } of row) {
       const func = app.profile.functions[node.func];
       const isInlined = node.marks === Mark.INLINED;
       const isMatch = matches?.[node.func];
@@ -121,10 +132,16 @@ export function paintFlames(app, context, layout, top, height) {
       const left = Math.round(x * devicePixelRatio) / devicePixelRatio;
       const right = Math.round((x + width) * devicePixelRatio) / devicePixelRatio;
       const inner = Math.max(right - left - (width > 2.5 ? 1 : 0), 0.5);
-      context.globalAlpha = faded ? 0.4 : 1;
+      context.globalAlpha = faded ? 0.5 : 1;
       if (!func) context.fillStyle = surface;
       else if (isMatch) context.fillStyle = match;
-      else context.fillStyle = colorOf(func, node.func, isInlined ? inlined : called, saturation);
+      else
+        context.fillStyle = colorOf(
+          app.profile,
+          node.func,
+          isInlined ? inlined : called,
+          saturation,
+        );
       context.fillRect(left, y, inner, BOX_HEIGHT - 1);
       context.globalAlpha = 1;
       if (node === selected) context.strokeRect(left + 1, y + 1, inner - 2, BOX_HEIGHT - 3);

@@ -31,6 +31,8 @@ function highlight(text) {
     code.append(kind ? make("span", kind, token) : token);
   }
   code.normalize();
+  // The list would take the press to select the row, and the text could not be marked.
+  code.onmousedown = (event) => event.stopPropagation();
   return code;
 }
 

@@ -1,6 +1,6 @@
 // A track for each thread. Dragging over the tracks selects a time, and a name selects its thread.
 import { derived } from "../app.js";
-import { LAYERS, binSamples, makeTracks, stackLayers } from "../model/activity.js";
+import { LAYERS, binSamples, makeTracks, markLayers, stackLayers } from "../model/activity.js";
 import { onlyFunction } from "../model/selection.js";
 import { fill, handleKey, make, prepareCanvas, themeValue } from "../ui/dom.js";
 import { formatMoment, formatShare } from "../ui/format.js";
@@ -62,6 +62,11 @@ export class Timeline {
     () => makeTracks(this.app.profile, this.app.state.event),
   );
 
+  #plainLayers = derived(
+    () => [],
+    () => stackLayers(this.app.profile),
+  );
+
   /** The samples that the search finds stand out, or else those in the selected function. */
   #layers = derived(
     () => [this.app.paths(), this.app.matches() ?? this.app.state.func],
@@ -71,7 +76,7 @@ export class Timeline {
       const marked =
         this.app.matches()?.paths ??
         (state.func < 0 ? undefined : paths.containing(onlyFunction(profile, state.func)));
-      return stackLayers(profile, paths.ofStack, marked);
+      return marked ? markLayers(this.#plainLayers(), paths.ofStack, marked) : this.#plainLayers();
     },
   );
 

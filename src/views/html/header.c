@@ -120,6 +120,7 @@ static void write_functions(struct page_data *data, struct json *json)
 		const struct function *function = &data->profile->functions.items[*row];
 		json_begin_object(json, NULL);
 		write_string(data, json, "name", function->name);
+		write_string(data, json, "scope", function->scope);
 		json_uint(json, "module", subset_add(&data->modules, function->module));
 		json_uint(json, "file", subset_add(&data->files, function->file));
 		json_uint(json, "line", function->line);

@@ -119,6 +119,11 @@ void screen_show(struct screen *screen G_GNUC_UNUSED)
 	refresh();
 }
 
+void screen_distrust(struct screen *screen G_GNUC_UNUSED)
+{
+	clearok(curscr, true);
+}
+
 static attr_t attributes(const struct screen *screen, unsigned look)
 {
 	unsigned ink = look & 0xff;

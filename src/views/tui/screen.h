@@ -76,6 +76,9 @@ void screen_fill(struct screen *screen, unsigned look, int column);
 /* Sends what has changed to the terminal. */
 void screen_show(struct screen *screen);
 
+/* Makes the next screen_show send every cell, as something else may have written there. */
+void screen_distrust(struct screen *screen);
+
 enum { MAX_OTHER_FDS = 2 };
 
 /* An enum key or a byte; KEY_IS_NONE if the time is over or one of `others` is readable. */

@@ -106,6 +106,8 @@ void tui_open_pane(struct tui *tui, enum pane_id pane)
 		tui_say(tui, "Reading debug info...");
 		tui_draw(tui, panes);
 		g_string_truncate(tui->message, 0);
+		/* The search for debug files may print its progress. */
+		screen_distrust(tui->screen);
 	}
 	tui_build_pane(tui);
 }
