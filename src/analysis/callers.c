@@ -86,18 +86,35 @@ void tree_callees(struct tree *callees, const struct tree *tree, uint32_t key)
 	tree_build(callees, &builder);
 }
 
-void tree_rekey(struct tree *result, const struct tree *tree, const uint32_t *new_keys)
+/* Without `new_keys` the keys stay. Recursion is folded if it has a mark. */
+static void rebuild(struct tree *result, const struct tree *tree, const uint32_t *new_keys,
+		    uint8_t recursion_mark)
 {
 	CLEANUP(tree_builder_deinit) struct tree_builder builder = {0};
 	g_autofree uint32_t *branches = g_new0(uint32_t, tree->node_count);
-	for (uint32_t i = 0; i < tree->node_count; i++) {
+	tree_builder_add(&builder, 0, tree->nodes[0].self);
+	for (uint32_t i = 1; i < tree->node_count; i++) {
 		const struct tree_node *node = &tree->nodes[i];
-		if (i)
-			branches[i] = tree_builder_child(&builder, branches[node->parent],
-							 new_keys[node->key], node->marks);
+		uint32_t key = new_keys ? new_keys[node->key] : node->key,
+			 parent = branches[node->parent];
+		if (recursion_mark && builder.branches.items[parent].key == key)
+			builder.branches.items[branches[i] = parent].marks |=
+				node->marks | recursion_mark;
+		else
+			branches[i] = tree_builder_child(&builder, parent, key, node->marks);
 		tree_builder_add(&builder, branches[i], node->self);
 	}
 	tree_build(result, &builder);
+}
+
+void tree_rekey(struct tree *result, const struct tree *tree, const uint32_t *new_keys)
+{
+	rebuild(result, tree, new_keys, 0);
+}
+
+void tree_fold_recursion(struct tree *result, const struct tree *tree, uint8_t mark)
+{
+	rebuild(result, tree, NULL, mark);
 }
 
 static int compare_calls(const void *left, const void *right)

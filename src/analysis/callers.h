@@ -21,6 +21,9 @@ void tree_callees(struct tree *callees, const struct tree *tree, uint32_t key);
 /* The tree with each key replaced by `new_keys[key]`. */
 void tree_rekey(struct tree *result, const struct tree *tree, const uint32_t *new_keys);
 
+/* The tree with each key's calls of itself merged into it. Such a node gains `mark`. */
+void tree_fold_recursion(struct tree *result, const struct tree *tree, uint8_t mark);
+
 /* A direct call. A trace counts once, however often it makes the call. */
 struct call {
 	uint32_t caller, callee; /* keys; the caller of a trace's root is ID_NONE */

@@ -214,15 +214,28 @@ static void drop_scopes(GString *name, size_t width)
 		g_string_prepend(g_string_erase(name, 0, (gssize)cut), ellipsis());
 }
 
-size_t name_append_fitted(GString *out, const char *name, size_t width)
+/* The escaped name, less as little as makes it fit, but with all its scopes. */
+static GString *shorten(const char *name, size_t width)
 {
-	g_autoptr(GString) text = escaped(name);
+	GString *text = escaped(name);
 	void (*const steps[])(GString *) = {drop_noise, drop_folders, drop_argument_scopes,
 					    drop_trait};
 	for (size_t i = 0; i < G_N_ELEMENTS(steps) && text_width(text->str) > width; i++)
 		steps[i](text);
 	for (uint32_t limit = 4; limit-- && text_width(text->str) > width;)
 		collapse(text, limit, ellipsis());
+	return text;
+}
+
+size_t name_least_width(const char *name)
+{
+	g_autoptr(GString) text = shorten(name, 0);
+	return text_width(text->str);
+}
+
+size_t name_append_fitted(GString *out, const char *name, size_t width)
+{
+	g_autoptr(GString) text = shorten(name, width);
 	if (text_width(text->str) > width)
 		drop_scopes(text, width);
 	return append_cut(out, text->str, width, 0.4);

@@ -13,7 +13,11 @@ size_t text_width(const char *text);
  */
 size_t name_append_fitted(GString *out, const char *name, size_t width);
 
-/* The same for a path, which loses its start, and for any other text, which loses its end. */
+/* The columns that a name needs to keep all but its template arguments. */
+size_t name_least_width(const char *name);
+
+/* As name_append_fitted, for a path, which loses its start, and for any other text, which loses its
+ * end. */
 size_t path_append_fitted(GString *out, const char *path, size_t width);
 size_t text_append_fitted(GString *out, const char *text, size_t width);
 

@@ -73,3 +73,12 @@ struct number_text format_share(double share)
 			 share < 1 ? MIN(share * 100, 99.9) : share * 100);
 	return result;
 }
+
+struct number_text format_growth(double growth)
+{
+	if (isinf(growth) || growth <= -1)
+		return growth > 0 ? (struct number_text){"new"} : (struct number_text){"gone"};
+	struct number_text result;
+	snprintf(result.text, sizeof result.text, "%+.*f%%", growth < 9.9995, growth * 100);
+	return result;
+}

@@ -19,6 +19,9 @@ struct number_text format_weight(const struct profile *profile, uint32_t event, 
 /* "12.3%". What is neither nothing nor everything never reads as either. */
 struct number_text format_share(double share);
 
+/* "+12.3%", "-5.0%", "new" for infinity and "gone" for -1. */
+struct number_text format_growth(double growth);
+
 static inline double share_of(uint64_t part, uint64_t whole)
 {
 	return whole ? (double)part / (double)whole : 0;

@@ -3,6 +3,7 @@
 #include "session/load.h"
 
 #include <math.h>
+#include <sys/stat.h>
 
 enum { KEY_CGROUP = 0x180, KEY_LABEL, KEY_TIME, KEY_STATE, KEY_FOCUS, KEY_IGNORE };
 
@@ -186,4 +187,11 @@ size_t parse_rows(struct argp_state *state, const char *argument)
 	if (!g_ascii_string_to_unsigned(argument, 10, 1, SIZE_MAX, &rows, NULL))
 		argp_error(state, "'%s' is not a number of rows", argument);
 	return rows;
+}
+
+bool is_same_file(const char *a, const char *b)
+{
+	struct stat first, second;
+	return a && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
+	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
 }

@@ -39,3 +39,6 @@ double parse_percent(struct argp_state *state, const char *argument);
 
 /* The same for a number of rows. */
 size_t parse_rows(struct argp_state *state, const char *argument);
+
+/* Whether writing `a`, which may be NULL, would replace the file `b`. */
+bool is_same_file(const char *a, const char *b);

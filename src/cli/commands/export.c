@@ -6,8 +6,6 @@
 #include "formats/format_table.h"
 #include "views/text/page.h"
 
-#include <sys/stat.h>
-
 /* The page needs more than a profile, so it has no writer in the table. */
 static const struct format html = {"html", "*.html *.htm", "Kiln's page, in one file", NULL,
 				   FORMAT_ALL_EVENTS};
@@ -101,13 +99,6 @@ static const struct argp argp = {
 	.children = (const struct argp_child[]){{&input_argp}, {&html_argp}, {0}},
 	.help_filter = list_formats,
 };
-
-static bool is_same_file(const char *a, const char *b)
-{
-	struct stat first, second;
-	return a && stat(a, &first) == 0 && stat(b, &second) == 0 && S_ISREG(first.st_mode) &&
-	       first.st_dev == second.st_dev && first.st_ino == second.st_ino;
-}
 
 static void drop_inline_frames(struct profile *profile)
 {

@@ -182,6 +182,8 @@ static struct kiln_error *show_event(struct page *page, struct json *json,
 		report_write_json(&report, json, &page->output);
 		return NULL;
 	}
+	if (options->report.tree)
+		report_fold_recursion(&report);
 	page_heading(page, selection);
 	if (!options->each_event)
 		print_other_events(page, selection);

@@ -131,7 +131,9 @@ static void dress_function(struct cell *cell, const struct call_tree *calls,
 		      : flags & FUNCTION_KERNEL	   ? STYLE_MAGENTA
 		      : flags & FUNCTION_JIT	   ? STYLE_GREEN
 						   : STYLE_PLAIN;
-	if (marks == MARK_INLINED)
+	if (marks & MARK_RECURSIVE)
+		cell->after = " (recursive)";
+	else if (marks == MARK_INLINED)
 		cell->after = " (inlined)";
 }
 

@@ -4,6 +4,9 @@
 #include "analysis/call_tree.h"
 #include "views/text/table.h"
 
+/* Besides enum frame_mark: the node stands for a function's calls of itself too. */
+enum { MARK_RECURSIVE = 4 };
+
 struct item_names {
 	const struct call_tree *calls;
 	bool *has_namesake; /* by function: another in the tree has its name and module */

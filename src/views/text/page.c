@@ -170,6 +170,14 @@ void page_quality(struct page *page, const struct selection *selection)
 			   "Nothing was lost, truncated or left without a name.\n");
 }
 
+void json_quality_note(struct json *json, const struct quality_note *note)
+{
+	json_string(json, "kind", quality_kind_name(note->kind));
+	json_string(json, "message", note->message);
+	json_string(json, "remedy", note->remedy);
+	json_double(json, "share", note->share);
+}
+
 void json_quality(struct json *json, const struct selection *selection)
 {
 	CLEANUP(quality_deinit) struct quality quality;
@@ -177,10 +185,7 @@ void json_quality(struct json *json, const struct selection *selection)
 	json_begin_array(json, "notes");
 	vec_for_each (note, &quality.notes) {
 		json_begin_object(json, NULL);
-		json_string(json, "kind", quality_kind_name(note->kind));
-		json_string(json, "message", note->message);
-		json_string(json, "remedy", note->remedy);
-		json_double(json, "share", note->share);
+		json_quality_note(json, note);
 		json_end_object(json);
 	}
 	json_end_array(json);

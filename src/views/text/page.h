@@ -57,5 +57,8 @@ void page_quality(struct page *page, const struct selection *selection);
 /* The same as the member "notes" of the open object. */
 void json_quality(struct json *json, const struct selection *selection);
 
+/* The members of one note. */
+void json_quality_note(struct json *json, const struct quality_note *note);
+
 /* A string of the profile, or null if it is empty. */
 void json_text(struct json *json, const char *key, const struct profile *profile, uint32_t id);

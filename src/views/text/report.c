@@ -6,7 +6,13 @@
 
 #include <math.h>
 
-enum { PIPE_ROWS = 40, LEAST_ROWS = 10, MOST_MATCHES_SHOWN = 5, CALL_ROWS = 15 };
+enum {
+	PIPE_ROWS = 40,
+	LEAST_ROWS = 10,
+	MOST_MATCHES_SHOWN = 5,
+	CALL_ROWS = 15,
+	MOST_HOST_WIDTH = 60
+};
 
 static const char *function_name(const struct report *report, uint32_t key)
 {
@@ -51,6 +57,12 @@ struct kiln_error *report_init(struct report *report, const struct selection *se
 		merge_matches(report);
 	}
 	return NULL;
+}
+
+void report_fold_recursion(struct report *report)
+{
+	CLEANUP(tree_deinit) struct tree whole = report->calls.tree;
+	tree_fold_recursion(&report->calls.tree, &whole, MARK_RECURSIVE);
 }
 
 void report_deinit(struct report *report)
@@ -100,6 +112,34 @@ static void add_amount_cells(const struct report *report, struct table *table, s
 	table_add(table, STYLE_PLAIN, "%s", samples ? format_count(cost.samples).text : "");
 }
 
+/* Names the function that holds an inlined one's code, which is what its name often leaves open. */
+static void name_host(const struct report *report, const struct page *page, struct table *table,
+		      uint32_t key)
+{
+	const struct tree *tree = &report->calls.tree;
+	CLEANUP(id_map_deinit) struct id_map hosts = {0};
+	struct id_map_entry most = {0};
+	for (uint32_t i = tree->keys[key].first_node; i; i = tree->nodes[i].next_same_key) {
+		uint32_t host = i;
+		while (tree->nodes[host].marks == MARK_INLINED)
+			host = tree->nodes[host].parent;
+		if (tree->nodes[i].recursive || !host)
+			continue;
+		uint32_t function = report->calls.items.items[tree->nodes[host].key].function;
+		uint64_t weight = *id_map_at(&hosts, function) += tree->nodes[i].total.weight;
+		if (weight > most.value)
+			most = (struct id_map_entry){function, weight};
+	}
+	if (most.value <= tree->keys[key].total.weight / 2)
+		return;
+	g_autoptr(GString) text =
+		g_string_new(hosts.entries.count > 1 ? " (inlined, most in " : " (inlined in ");
+	name_append_fitted(text, function_name(report, most.key),
+			   MIN(page->width / 4, MOST_HOST_WIDTH));
+	g_string_append_c(text, ')');
+	vec_last(&table->cells)->longer_after = arena_copy(&table->arena, text->str, text->len);
+}
+
 static void print_rows(const struct report *report, struct page *page, const struct table_row *rows,
 		       size_t count)
 {
@@ -122,6 +162,9 @@ static void print_rows(const struct report *report, struct page *page, const str
 			table_add_share(&table, share(report, by_total ? row->self : row->total))
 				->style = STYLE_PLAIN;
 		items_add_cells(&report->names, &table, row->key, row->marks);
+		if (row->marks == MARK_INLINED && report->calls.grouping.by & BY_FUNCTION &&
+		    !report->options->callers)
+			name_host(report, page, &table, row->key);
 	}
 	table_print(&table, page);
 }
@@ -189,7 +232,7 @@ static void print_calls(const struct report *report, struct page *page, const ca
 		struct cell *cell = items_add_tree_cells(&report->names, &table, other,
 							 callers ? 0 : call->marks, false);
 		if (other == key)
-			cell->after = " (recursion)";
+			cell->after = " (recursive)";
 	}
 	table_print(&table, page);
 	if (left_out)

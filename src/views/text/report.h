@@ -27,6 +27,9 @@ MUST_USE struct kiln_error *report_init(struct report *report, const struct sele
 					const struct report_options *options);
 void report_deinit(struct report *report);
 
+/* For reading: in the tree, a function's calls of itself become one node. */
+void report_fold_recursion(struct report *report);
+
 /* The weight below which rows and nodes are left out. */
 uint64_t report_least_weight(const struct report *report, double default_share);
 

@@ -50,17 +50,6 @@ static void draw_guides(GString *out, const struct drawing *drawing, bool branch
 							      2 * (branches && i + 1 == count)]);
 }
 
-/* Follows direct recursion that does not fork, and returns its last node. */
-static uint32_t follow_recursion(const struct drawing *drawing, uint32_t node, struct cost *self)
-{
-	const struct tree_node *nodes = drawing->tree->nodes;
-	*self = nodes[node].self;
-	while (is_shown_child(drawing, node + 1, node) && !has_fork(drawing, node) &&
-	       nodes[node + 1].key == nodes[node].key)
-		cost_add(self, nodes[++node].self);
-	return node;
-}
-
 void report_print_tree(const struct report *report, struct page *page, const struct tree *tree,
 		       bool towards_callers)
 {
@@ -92,13 +81,11 @@ void report_print_tree(const struct report *report, struct page *page, const str
 		if (branches)
 			vec_last(&drawing.forks)->has_later =
 				is_shown_child(&drawing, node->end, node->parent);
-		struct cost self;
-		uint32_t last = follow_recursion(&drawing, i, &self);
 		table_add_share(&table, share_of(node->total.weight, whole));
 		if (towards_callers)
 			table_add(&table, STYLE_PLAIN, "%s", "");
 		else
-			table_add_share(&table, share_of(self.weight, whole));
+			table_add_share(&table, share_of(node->self.weight, whole));
 		table_add(&table, STYLE_PLAIN, "%s",
 			  report->options->show_samples ? format_count(node->total.samples).text
 							: "");
@@ -107,11 +94,6 @@ void report_print_tree(const struct report *report, struct page *page, const str
 					     towards_callers && !node->parent);
 		draw_guides(g_string_truncate(text, 0), &drawing, branches);
 		cell->before = arena_copy(&table.arena, text->str, text->len);
-		if (last > i) {
-			g_string_printf(text, " (%u deep)", last - i + 1);
-			cell->after = arena_copy(&table.arena, text->str, text->len);
-		}
-		i = last;
 	}
 	vec_deinit(&drawing.forks);
 	table_print(&table, page);

@@ -95,9 +95,21 @@ static void print_cell(struct page *page, const struct cell *cell, enum column_k
 static void print_row(const struct table *table, struct page *page, const struct cell *cells,
 		      const size_t *widths)
 {
-	for (size_t i = 0; i < table->column_count; i++)
+	size_t start = 0, last = table->column_count - 1;
+	for (size_t i = 0; i < last; i++) {
 		if (widths[i])
 			print_cell(page, &cells[i], table->columns[i].kind, widths[i]);
+		start += widths[i] ? widths[i] + GAP : 0;
+	}
+	struct cell cell = cells[last];
+	size_t width = widths[last], room = MAX(page->width, start) - start;
+	if (cell.longer_after &&
+	    room >= text_width(cell.longer_after) + name_least_width(cell.text)) {
+		cell.after = cell.longer_after;
+		width = room;
+	}
+	if (width)
+		print_cell(page, &cell, table->columns[last].kind, width);
 	page_end_line(page);
 }
 

@@ -20,6 +20,8 @@ struct column {
 struct cell {
 	const char *text;
 	const char *before, *after; /* dim, and never shortened; either may be NULL */
+	const char
+		*longer_after; /* takes the place of `after` in a last column that has the room */
 	enum style style;
 };
 
