@@ -6,6 +6,7 @@
 #include "symbolize/kernel_files.h"
 #include "system/kallsyms.h"
 #include "system/kernel.h"
+#include "system/kernel_namer.h"
 #include "system/permissions.h"
 
 /* The locations of one module that need a name. */
@@ -21,7 +22,9 @@ struct symbolizer {
 	/* The running kernel, each part read on first use. */
 	struct kernel_layout layout;
 	struct kallsyms symbols;
+	struct kernel_namer *namer; /* in place of `symbols` */
 	bool has_symbols;
+	size_t wanted_count;
 };
 
 static void symbolizer_deinit(struct symbolizer *symbolizer)
@@ -29,6 +32,7 @@ static void symbolizer_deinit(struct symbolizer *symbolizer)
 	kernel_files_deinit(&symbolizer->files);
 	kernel_layout_deinit(&symbolizer->layout);
 	kallsyms_deinit(&symbolizer->symbols);
+	kernel_namer_destroy(symbolizer->namer);
 }
 
 static const struct kernel_layout *running_layout(struct symbolizer *symbolizer)
@@ -103,6 +107,17 @@ static const struct kernel_range *running_range(struct symbolizer *symbolizer,
 	return NULL;
 }
 
+static const struct kernel_symbol *running_symbol(struct symbolizer *symbolizer, uint64_t address)
+{
+	if (!symbolizer->has_symbols && symbolizer->wanted_count <= KERNEL_NAMER_MOST_ADDRESSES)
+		symbolizer->namer = kernel_namer_create();
+	if (!symbolizer->has_symbols && !symbolizer->namer)
+		kiln_error_free(kallsyms_read(&symbolizer->symbols));
+	symbolizer->has_symbols = true;
+	return symbolizer->namer ? kernel_namer_find(symbolizer->namer, address)
+				 : kallsyms_find(&symbolizer->symbols, address);
+}
+
 static size_t name_from_kallsyms(struct symbolizer *symbolizer, struct module *module,
 				 const struct wanted *wanted)
 {
@@ -110,16 +125,13 @@ static size_t name_from_kallsyms(struct symbolizer *symbolizer, struct module *m
 	const struct kernel_range *range = running_range(symbolizer, module);
 	if (!range)
 		return 0;
-	if (!symbolizer->has_symbols)
-		kiln_error_free(kallsyms_read(&symbolizer->symbols));
-	symbolizer->has_symbols = true;
 	const char *owner = range->kind == KERNEL_RANGE_MODULE ? range->name : NULL;
 	size_t changed = 0;
 	vec_for_each (item, &wanted->items) {
 		if (item->address >= range->end - range->start || has_name(profile, item->location))
 			continue;
 		uint64_t address = range->start + item->address;
-		const struct kernel_symbol *symbol = kallsyms_find(&symbolizer->symbols, address);
+		const struct kernel_symbol *symbol = running_symbol(symbolizer, address);
 		if (!symbol || symbol->address < range->start || !kernel_symbol_is_code(symbol) ||
 		    g_strcmp0(symbol->module, owner) != 0)
 			continue;
@@ -223,6 +235,8 @@ size_t symbolize_kernel(struct profile *profile, struct binary_store *store, boo
 	CLEANUP(symbolizer_deinit)
 	struct symbolizer symbolizer = {
 		profile, update, {store, profile_string(profile, profile->info.kernel_release)}};
+	for (size_t i = 0; i < profile->modules.count; i++)
+		symbolizer.wanted_count += wanted[i].items.count;
 	size_t changed = 0;
 	for (size_t i = 0; i < profile->modules.count; i++) {
 		if (wanted[i].items.count || wanted[i].has_unknown)

@@ -2,31 +2,22 @@
 
 #include "base/cleanup.h"
 #include "base/cursor.h"
+#include "system/bpf_call.h"
 
-#include <linux/bpf.h>
 #include <linux/btf.h>
-#include <sys/syscall.h>
 
 enum { MAX_FUNCTIONS = 256, MAX_BTF_SIZE = 64 << 20 }; /* the first is the kernel's limit */
 
-static int bpf_call(enum bpf_cmd command, union bpf_attr *attr)
-{
-	return (int)syscall(SYS_bpf, command, attr, sizeof *attr);
-}
-
-/* The kernel checks that the bytes after a command's own members are zero. */
 static int open_by_id(enum bpf_cmd command, uint32_t id)
 {
-	union bpf_attr attr;
-	memset(&attr, 0, sizeof attr);
+	BPF_ATTR(attr);
 	attr.start_id = id;
 	return bpf_call(command, &attr);
 }
 
 static bool read_info(int fd, void *info, uint32_t size)
 {
-	union bpf_attr attr;
-	memset(&attr, 0, sizeof attr);
+	BPF_ATTR(attr);
 	attr.info.bpf_fd = fd;
 	attr.info.info_len = size;
 	attr.info.info = (uintptr_t)info;
@@ -123,8 +114,7 @@ static void add_program(struct kernel_layout *layout, const struct kernel_layout
 void bpf_programs_add(struct kernel_layout *layout, const struct kernel_layout *previous)
 {
 	for (uint32_t id = 0;;) {
-		union bpf_attr attr;
-		memset(&attr, 0, sizeof attr);
+		BPF_ATTR(attr);
 		attr.start_id = id;
 		if (bpf_call(BPF_PROG_GET_NEXT_ID, &attr) != 0)
 			return;

@@ -16,27 +16,11 @@ bool kallsyms_parse_line(char *line, struct kernel_symbol *symbol)
 	return true;
 }
 
-/* Marks that the linker script and the assembler leave, which are no function's name. */
-static bool is_label(const char *name)
-{
-	return g_str_has_suffix(name, "text_start") || g_str_has_suffix(name, "text_end") ||
-	       strcmp(name, "_text") == 0 || strcmp(name, "_stext") == 0 ||
-	       g_str_has_prefix(name, "__pfx_") || g_str_has_prefix(name, "__cfi_");
-}
-
-/* Higher is better: a function over a label, global over local over weak, few underscores. */
-static int alias_rank(const struct kernel_symbol *symbol)
-{
-	int binding = symbol->type == 'T' ? 2 : symbol->type == 't';
-	return !is_label(symbol->name) * 1000 + binding * 100 -
-	       (int)MIN(strspn(symbol->name, "_"), 9);
-}
-
+/* Of aliases, the kernel's own backtraces take the first in the text, so that one sorts last. */
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct kernel_symbol *a = left, *b = right;
-	return COMPARE(a->address, b->address)
-		       ?: COMPARE(alias_rank(a), alias_rank(b)) ?: COMPARE(b->name, a->name);
+	return COMPARE(a->address, b->address) ?: COMPARE(b->name, a->name);
 }
 
 /* The image's symbols come sorted but for aliases, so only those and the rest need sorting. */

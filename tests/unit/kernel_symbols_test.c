@@ -2,6 +2,8 @@
 #include "symbolize/kernel.h"
 #include "system/kallsyms.h"
 #include "system/kernel.h"
+#include "system/kernel_namer.h"
+#include "system/permissions.h"
 #include "test.h"
 
 static uint32_t add_location(struct profile *profile, struct build_id id, uint64_t offset)
@@ -43,4 +45,28 @@ TEST(only_the_running_kernel_is_named_from_kallsyms)
 		&profile->modules.items[profile->locations.items[foreign].module];
 	assert_int_equal(module->symbol_status, SYMBOLS_NO_FILE);
 	assert_non_null(strstr(profile_string(profile, module->symbol_remedy), "vmlinux"));
+}
+
+TEST(the_kernel_and_kallsyms_give_the_same_names)
+{
+	CLEANUP(kallsyms_deinit) struct kallsyms table = {0};
+	kiln_error_free(kallsyms_read(&table));
+	const struct kernel_symbol *first = kallsyms_find_name(&table, "_stext", NULL);
+	const struct kernel_symbol *end = kallsyms_find_name(&table, "_etext", NULL);
+	if (!first || !end || !permissions_read().cap_sys_admin ||
+	    !kallsyms_find_name(&table, "bpf_snprintf", NULL))
+		skip();
+	struct kernel_namer *namer = kernel_namer_create();
+	assert_non_null(namer);
+	g_autoptr(GRand) random = g_rand_new_with_seed(4);
+	for (int round = 0; round < 3000; round++) {
+		uint64_t address =
+			first->address + g_rand_int(random) % (end->address - first->address);
+		const struct kernel_symbol *asked = kernel_namer_find(namer, address);
+		assert_non_null(asked);
+		assert_string_equal(asked->name, kallsyms_find(&table, address)->name);
+		assert_int_equal(asked->address, kallsyms_find(&table, address)->address);
+	}
+	assert_null(kernel_namer_find(namer, 0x1000));
+	kernel_namer_destroy(namer);
 }

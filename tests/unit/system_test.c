@@ -100,14 +100,13 @@ TEST(cgroup_ids_and_paths_agree)
 	assert_error(cgroup_open("no such service", &fd, NULL), "no cgroup");
 }
 
-TEST(kallsyms_orders_modules_and_prefers_functions)
+TEST(kallsyms_orders_modules_and_prefers_first_aliases)
 {
 	CLEANUP(kallsyms_deinit) struct kallsyms table = {0};
 	kallsyms_parse(text_bytes("0000000000000000 A per_cpu_start\n"
 				  "ffff800008000000 t first\n"
 				  "ffff800008000000 T _stext\n"
-				  "ffff800008000100 T __memcpy\n"
-				  "ffff800008000100 T memcpy\n"
+				  "ffff800008000100 T memcpy\n" "ffff800008000100 T __memcpy\n"
 				  "ffff800008000100 W weak_copy\n"
 				  "broken\n"
 				  "ffff800001000040 t second\t[mod]\n"

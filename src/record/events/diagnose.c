@@ -69,8 +69,9 @@ static const char *unsupported_cause(const struct event_spec *spec, int errnum)
 	struct event_spec alone = *spec;
 	alone.attr.exclude_kernel |= !spec->explicit_levels && geteuid() != 0;
 	if (event_try(&alone, false) == 0)
-		return "It opens alone. If it is in a group, the group needs more counters than "
-		       "there are; if it has a rate, see kernel.perf_event_max_sample_rate.";
+		return spec->attr.type == PERF_TYPE_SOFTWARE
+			       ? NULL
+			       : "It opens alone. A group may need more counters than there are.";
 	alone.attr.precise_ip = 0;
 	if (spec->attr.precise_ip && event_try(&alone, false) == 0)
 		return "This processor cannot sample it that precisely. :P takes the best it has.";
@@ -84,6 +85,10 @@ struct kiln_error *event_open_error(const struct event_spec *spec, int errnum, b
 		return permission_advise(error, missing_access(spec, machine_wide));
 	if (errnum == EMFILE)
 		return permission_advise(error, ACCESS_OPEN_FILES);
+	/* Until a controller has been enabled, the kernel gives new cgroups no perf_event state. */
+	if (errnum == ENOENT && machine_wide && event_try(spec, true) == 0)
+		return error_advise(error, "The cgroup takes no perf events yet. Fix: echo +pids | "
+					   "sudo tee /sys/fs/cgroup/cgroup.subtree_control");
 	const char *cause = errnum == ESRCH ? NULL : unsupported_cause(spec, errnum);
 	if (!cause)
 		return error;
