@@ -63,7 +63,7 @@ static int load_program(int answer)
 	attr.prog_type = BPF_PROG_TYPE_RAW_TRACEPOINT;
 	attr.insns = (uintptr_t)code;
 	attr.insn_cnt = G_N_ELEMENTS(code);
-	attr.license = (uintptr_t) "Dual MIT/GPL";
+	attr.license = (uintptr_t)"Dual MIT/GPL";
 	g_strlcpy(attr.prog_name, "kiln_namer", sizeof attr.prog_name);
 	return bpf_call(BPF_PROG_LOAD, &attr);
 }
