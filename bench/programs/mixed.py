@@ -31,11 +31,15 @@ def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--seconds", type=float, default=0, help="CPU time to use")
     parser.add_argument("--rounds", type=int, default=0, help="work to do")
+    parser.add_argument("--time", action="store_true", help="print the seconds that it took")
     amount = parser.parse_args()
+    start = time.perf_counter()
     for _ in range(amount.rounds):
         one_round()
     while time.process_time() < amount.seconds:
         one_round()
+    if amount.time:
+        print(time.perf_counter() - start)
 
 
 main()

@@ -61,11 +61,10 @@ void kernel_maps_prepare(struct kernel_maps *maps, const struct event *sample,
 {
 	if (!sample->sample.kernel.count || !is_stale(maps, sample))
 		return;
-	struct kernel_layout layout = {0};
 	/* Samples are late by the time that they are built, and this reading serves all of those.
 	 */
 	maps->read_at = clock_now();
-	kernel_layout_read(&layout);
+	struct kernel_layout layout = kernel_layout_reread(&maps->layout);
 	emit_difference(&maps->layout, &layout, EVENT_UNMAP, sample->time, sink);
 	emit_difference(&layout, &maps->layout, EVENT_MAP, sample->time, sink);
 	kernel_layout_deinit(&maps->layout);
