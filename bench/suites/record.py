@@ -1,5 +1,6 @@
 """Recording beside perf. A profiler's own CPU time leaves out that of the program it profiles."""
 
+import ctypes
 import json
 import math
 import os
@@ -10,7 +11,7 @@ import subprocess
 import time
 from collections import Counter
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import workloads
@@ -34,6 +35,19 @@ def own_cpu(argv: Argv) -> float:
     if process.returncode:
         raise RuntimeError(f"{argv} exited {process.returncode}")
     return seconds
+
+
+def perf_report_with_inlines() -> tuple[float, bool]:
+    """CPU seconds, with those of the addr2line processes that perf never waits for."""
+    set_child_subreaper = 36
+    ctypes.CDLL(None).prctl(set_child_subreaper, 1, 0, 0, 0)
+    cost = measure(["perf", "report", "--stdio"], limit=REPORT_LIMIT)
+    ctypes.CDLL(None).prctl(set_child_subreaper, 0, 0, 0, 0)
+    with suppress(ChildProcessError):
+        while True:
+            usage = os.wait3(0)[2]
+            cost.cpu += usage.ru_utime + usage.ru_stime
+    return cost.cpu, cost.timed_out
 
 
 def info() -> dict:
@@ -77,7 +91,7 @@ def agreement(work: str) -> Row:
     """The largest gap among the top functions' self shares, in standard errors."""
     ours: Counter[str] = Counter()
     for row in json.loads(output(KILN, "report", "--json", "--no-inline"))["rows"]:
-        ours[plain_name(row["function"])] += row["self"]["samples"]
+        ours[plain_name(row["function"])] += row["self_samples"]
     names = output("perf", "script", "-G", "-F", "ip,sym").splitlines()
     theirs = Counter(plain_name(line.strip().partition(" ")[2]) for line in names)
     gaps = []
@@ -99,18 +113,13 @@ def plain_name(name: str) -> str:
 def first_report(work: str, command: Argv) -> Iterator[Row]:
     need("perf")
     kiln = own_cpu([KILN, *KILN_RECORD, "--", *command]) + measure([KILN, "report"]).cpu
-    yield whole_stacks(work)
     perf = own_cpu([*PERF_RECORD, "-F", "999", *DWARF, "--", *command])
-    inline = measure(["perf", "report", "--stdio"], limit=REPORT_LIMIT)
+    inline, timed_out = perf_report_with_inlines()
     plain = measure(["perf", "report", "--stdio", "--no-inline"])
     title = f"{work}: own CPU to a first report"
-    # The time of perf's addr2line children is not reported once they are killed.
-    seconds = inline.wall if inline.timed_out else inline.cpu
-    cut = f" (perf stopped after {REPORT_LIMIT} s)" if inline.timed_out else ""
-    yield ratio(title + cut, kiln, perf + seconds, "s", 1 / 10)
+    cut = f" (perf stopped after {REPORT_LIMIT} s)" if timed_out else ""
+    yield ratio(title + cut, kiln, perf + inline, "s", 1 / 10)
     yield ratio(f"{title}, perf --no-inline", kiln, perf + plain.cpu, "s", 1 / 3)
-    output(KILN, *KILN_RECORD, "--no-bpf", "--", *command)
-    yield whole_stacks(work)
 
 
 def same_run(work: str, command: Argv) -> Row:
@@ -118,18 +127,22 @@ def same_run(work: str, command: Argv) -> Row:
     with subprocess.Popen(command) as process:
         pid = str(process.pid)
         with subprocess.Popen([*PERF_RECORD, "-F", "907", "-p", pid]):
-            output(KILN, *KILN_RECORD, "-p", pid)
+            output(KILN, *KILN_RECORD, "--no-bpf", "-p", pid)
     return agreement(work)
 
 
 def bench_python() -> Iterator[Row]:
     yield from first_report("CPython", workloads.python())
+    yield whole_stacks("CPython")
     yield same_run("CPython", workloads.python(3))
+    yield whole_stacks("CPython")
 
 
 def bench_cxx() -> Iterator[Row]:
     yield from first_report("C++", workloads.cxx())
+    yield whole_stacks("C++")
     yield same_run("C++", workloads.cxx(3))
+    yield whole_stacks("C++")
 
 
 def bench_clang() -> Iterator[Row]:
@@ -200,7 +213,7 @@ def bench_wall_clock() -> Iterator[Row]:
         output(*([KILN] if user == "this user" else ordinary_kiln()), "record", "--wall", program)
         report = json.loads(output(KILN, "report", "--json"))
         row = next(row for row in report["rows"] if row["function"] == "sleep_60_ms")
-        asleep = 100 * row["total"]["weight"] / report["weight"]
+        asleep = 100 * row["total"] / report["weight"]
         title = f"--wall as {user}: points from 75% asleep"
         yield Row(title, f"{asleep:.1f}%", "", abs(asleep - 75), at_most=5)
 

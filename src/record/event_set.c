@@ -2,6 +2,7 @@
 
 #include "record/bpf/capture.h"
 #include "system/permissions.h"
+#include "system/text_file.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
@@ -12,13 +13,18 @@ enum {
 	MEGABYTE = 1024 * KILOBYTE,
 	SMALLEST_RING = 128 * KILOBYTE,
 	ALL_RINGS = 512 * MEGABYTE,
-	SPARE_DESCRIPTORS = 64, /* for binaries, debug files and the output */
+	SPARE_DESCRIPTORS = 40, /* for binaries, debug files and the output */
 	TARGETS_IN_SAMPLE = 16,
 };
 
 void event_set_init(struct event_set *set, struct plan *plan, struct bpf_capture *bpf)
 {
-	*set = (struct event_set){.plan = plan, .bpf = bpf, .lock = PTHREAD_MUTEX_INITIALIZER};
+	g_auto(GStrv) open_files = folder_names("/proc/self/fd");
+	*set = (struct event_set){.plan = plan,
+				  .bpf = bpf,
+				  .other_descriptors =
+					  g_strv_length(open_files) + SPARE_DESCRIPTORS,
+				  .lock = PTHREAD_MUTEX_INITIALIZER};
 }
 
 /* Raises a limit to `wanted`, or as near as this user may. Returns whether it got there. */
@@ -34,14 +40,16 @@ static bool raise_limit(int resource, rlim_t wanted)
 }
 
 /* Room for about 60 ms of samples with a full copy each, which outlasts most scheduling delays. */
-static size_t wanted_ring_size(const struct event_set *set)
+size_t event_set_ring_size(const struct plan *plan, size_t cpu_count, size_t largest_sample)
 {
-	size_t wanted = (size_t)set->plan->frequency * 4 * KILOBYTE, size = MEGABYTE / 2;
-	size_t most = set->bpf ? 8 * MEGABYTE : 16 * MEGABYTE;
-	/* A BPF sample can be far larger, and must fit whole. */
-	if (set->bpf)
-		wanted = MAX(2 * wanted, 64 * MEGABYTE / MAX(set->cpus.count, 16));
-	while (size < wanted && size < most && 2 * size * set->cpus.count <= ALL_RINGS)
+	size_t wanted = MIN((size_t)plan->frequency * 4 * KILOBYTE, 16 * MEGABYTE);
+	/* BPF copies less of most stacks, and far more of a few. */
+	if (largest_sample) {
+		size_t most = plan->frequency < 100 ? 32 * MEGABYTE / cpu_count : SIZE_MAX;
+		wanted = MIN(MAX(4 * largest_sample, MIN(wanted, 8 * MEGABYTE)), most);
+	}
+	size_t size = MEGABYTE / 2;
+	while (size < wanted && 2 * size * cpu_count <= ALL_RINGS)
 		size *= 2;
 	return size;
 }
@@ -71,22 +79,27 @@ static int open_rings(struct event_set *set, size_t size)
 
 static size_t descriptors_needed(const struct event_set *set, size_t more_targets)
 {
-	return set->events.count + SPARE_DESCRIPTORS +
+	return set->other_descriptors + set->events.count +
 	       set->cpus.count * (3 + more_targets * (set->plan->samplers.count + 1));
 }
 
 static struct kiln_error *descriptor_error(size_t needed)
 {
-	return error_new(
-		KILN_ERROR_LIMIT,
-		"too many open files: each thread needs a few for each CPU, about %zu here\n"
-		"Raise the limit with `ulimit -n %zu`, or choose threads with -t or CPUs "
-		"with -C.",
-		needed, (size_t)2 << g_bit_storage(needed - 1));
+	return permission_advise(
+		error_new(KILN_ERROR_LIMIT,
+			  "each thread needs a few open files for each CPU, so this "
+			  "takes `ulimit -n %zu`",
+			  (size_t)1 << g_bit_storage(needed + needed / 4)),
+		ACCESS_OPEN_FILES);
+}
+
+static struct kiln_error *reserve_descriptors(size_t needed)
+{
+	return raise_limit(RLIMIT_NOFILE, needed) ? NULL : descriptor_error(needed);
 }
 
 struct kiln_error *event_set_map_rings(struct event_set *set, const struct cpu_list *online,
-				       const struct cpu_list *sampled)
+				       const struct cpu_list *sampled, size_t size)
 {
 	vec_for_each (cpu, &online->cpus)
 		vec_push(&set->cpus, (struct cpu_rings){
@@ -94,8 +107,7 @@ struct kiln_error *event_set_map_rings(struct event_set *set, const struct cpu_l
 					     .sampled = !sampled->cpus.count ||
 							cpu_list_contains(sampled, *cpu),
 				     });
-	raise_limit(RLIMIT_NOFILE, descriptors_needed(set, 1));
-	size_t size = wanted_ring_size(set);
+	TRY(reserve_descriptors(descriptors_needed(set, 1)));
 	raise_limit(RLIMIT_MEMLOCK, 2 * size * set->cpus.count);
 	int errnum;
 	while (((errnum = open_rings(set, size)) == EPERM || errnum == ENOMEM) &&
@@ -103,8 +115,6 @@ struct kiln_error *event_set_map_rings(struct event_set *set, const struct cpu_l
 		size /= 2;
 		set->small_rings = true;
 	}
-	if (errnum == EMFILE)
-		return descriptor_error(descriptors_needed(set, 1));
 	if (errnum)
 		return permission_advise(
 			error_errno(errnum, "cannot map the kernel's ring buffers"),
@@ -206,9 +216,7 @@ static struct kiln_error *open_bpf_output(struct event_set *set, struct cpu_ring
 
 struct kiln_error *event_set_open(struct event_set *set, const struct event_target *target)
 {
-	size_t needed = descriptors_needed(set, target->remaining + 1);
-	if (!raise_limit(RLIMIT_NOFILE, needed) && target->remaining)
-		return descriptor_error(needed);
+	TRY(reserve_descriptors(descriptors_needed(set, target->remaining + 1)));
 	struct kiln_error *error = NULL;
 	vec_for_each (cpu, &set->cpus) {
 		if (!error && !set->target_count)
@@ -225,7 +233,7 @@ struct kiln_error *event_set_open(struct event_set *set, const struct event_targ
 struct kiln_error *event_set_revive(struct event_set *set, struct cpu_rings *cpu,
 				    const struct event_target *target)
 {
-	raise_limit(RLIMIT_NOFILE, descriptors_needed(set, 1));
+	TRY(reserve_descriptors(descriptors_needed(set, 1)));
 	TRY(open_bpf_output(set, cpu));
 	return target ? open_cpu(set, target, cpu) : NULL;
 }

@@ -40,7 +40,8 @@ struct event_set {
 	VEC(struct cpu_rings) cpus;
 	VEC(struct open_event) events;
 	uint32_t target_count;
-	bool small_rings; /* the limit on locked memory cut them down */
+	size_t other_descriptors; /* that the process has or will need */
+	bool small_rings;	  /* the limit on locked memory cut them down */
 	pthread_mutex_t lock;
 	struct id_map samplers; /* by perf event id; under `lock` */
 };
@@ -48,10 +49,13 @@ struct event_set {
 /* Borrows `plan` and `bpf`. */
 void event_set_init(struct event_set *set, struct plan *plan, struct bpf_capture *bpf);
 
-/* `sampled` may be empty for all of `online`. */
+/* What each CPU's ring should hold. `largest_sample` is 0 unless BPF takes the samples. */
+size_t event_set_ring_size(const struct plan *plan, size_t cpu_count, size_t largest_sample);
+
+/* `sampled` may be empty for all of `online`. The rings may come out smaller than `size`. */
 MUST_USE struct kiln_error *event_set_map_rings(struct event_set *set,
 						const struct cpu_list *online,
-						const struct cpu_list *sampled);
+						const struct cpu_list *sampled, size_t size);
 
 /* A thread that has exited gives KILN_ERROR_NOT_FOUND. */
 MUST_USE struct kiln_error *event_set_open(struct event_set *set,

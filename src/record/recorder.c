@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "record/bpf/capture.h"
+#include "record/bpf/piece.h"
 #include "record/clock.h"
 #include "record/state.h"
 
@@ -24,7 +25,7 @@ static struct kiln_error *check_settings(const struct record_settings *settings)
 	return NULL;
 }
 
-static struct kiln_error *map_rings(struct recorder *recorder, const char *cpus)
+static struct kiln_error *map_rings(struct recorder *recorder, const char *cpus, size_t size)
 {
 	CLEANUP(cpu_list_deinit) struct cpu_list wanted = {0};
 	if (cpus) {
@@ -39,21 +40,29 @@ static struct kiln_error *map_rings(struct recorder *recorder, const char *cpus)
 					 cpus, online->str);
 		}
 	}
-	return event_set_map_rings(&recorder->events, &recorder->online, &wanted);
+	return event_set_map_rings(&recorder->events, &recorder->online, &wanted, size);
 }
 
-/* Without the privilege, the kernel or the library for BPF, the kernel's own copy serves. */
-static void load_bpf(struct recorder *recorder, const struct record_settings *settings)
+/*
+ * Without the privilege, the kernel or the library for BPF, the kernel's own copy serves. Returns
+ * the size of ring that suits the outcome.
+ */
+static size_t choose_capture(struct recorder *recorder, const struct record_settings *settings)
 {
+	struct plan *plan = &recorder->plan;
+	size_t cpu_count = recorder->online.cpus.count;
 	bool wanted = false;
-	vec_for_each (sampler, &recorder->plan.samplers)
+	vec_for_each (sampler, &plan->samplers)
 		wanted |= sampler_can_use_bpf(sampler);
-	if (!wanted || settings->no_bpf || !recorder->plan.sees_kernel)
-		return;
-	kiln_error_free(bpf_capture_create(&recorder->plan, *vec_last(&recorder->online.cpus) + 1,
-					   settings->stack_size, &recorder->bpf));
-	if (recorder->bpf)
-		plan_use_bpf(&recorder->plan);
+	size_t limit = MIN(settings->stack_size ?: DEFAULT_STACK_LIMIT, LARGEST_STACK_LIMIT);
+	size_t ring_size = event_set_ring_size(plan, cpu_count, limit);
+	if (wanted && !settings->no_bpf && plan->sees_kernel)
+		kiln_error_free(bpf_capture_create(plan, *vec_last(&recorder->online.cpus) + 1,
+						   MIN(limit, ring_size / 2), &recorder->bpf));
+	if (!recorder->bpf)
+		return event_set_ring_size(plan, cpu_count, 0);
+	plan_use_bpf(plan);
+	return ring_size;
 }
 
 static struct kiln_error *prepare_events(struct recorder *recorder,
@@ -64,9 +73,9 @@ static struct kiln_error *prepare_events(struct recorder *recorder,
 	TRY(plan_make(&recorder->plan, settings, &(struct event_lookup){store, program},
 		      recorder->profile));
 	TRY(cpu_list_online(&recorder->online));
-	load_bpf(recorder, settings);
+	size_t ring_size = choose_capture(recorder, settings);
 	event_set_init(&recorder->events, &recorder->plan, recorder->bpf);
-	return map_rings(recorder, settings->cpus);
+	return map_rings(recorder, settings->cpus, ring_size);
 }
 
 static struct kiln_error *start_threads(struct recorder *recorder,

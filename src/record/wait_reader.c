@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "base/intern.h"
+#include "record/bpf/piece.h"
 #include "record/clock.h"
 #include "record/plan.h"
 #include "record/thread.h"
@@ -12,7 +13,7 @@
 #include <stdio.h>
 #include <sys/uio.h>
 
-enum { DEFAULT_STACK_SIZE = 256 * 1024, LARGEST_STACK_SIZE = 8 << 20 };
+enum { DEFAULT_STACK_SIZE = 256 * 1024 };
 
 /* Interned by `tid`. */
 struct last_switch {
@@ -116,7 +117,7 @@ struct kiln_error *wait_reader_create(struct queue *queue, size_t stack_size,
 				      struct wait_reader **created)
 {
 	struct wait_reader *reader = g_new(struct wait_reader, 1);
-	stack_size = MIN(stack_size ?: DEFAULT_STACK_SIZE, LARGEST_STACK_SIZE);
+	stack_size = MIN(stack_size ?: DEFAULT_STACK_SIZE, LARGEST_STACK_LIMIT);
 	*reader = (struct wait_reader){
 		.producer = queue_add_producer(queue, false),
 		.stack_size = stack_size,

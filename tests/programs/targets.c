@@ -192,7 +192,8 @@ NOINLINE void handler(int signal __attribute__((unused)))
 NOINLINE void interrupt_on(void *stack, size_t size)
 {
 	sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = size}, NULL);
-	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK}, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK},
+		  NULL);
 	raise(SIGUSR1);
 	BARRIER();
 }

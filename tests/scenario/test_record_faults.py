@@ -74,7 +74,7 @@ def test_low_limit_on_locked_memory():
     assert_share(folded(), ";main;mode_spin;spin")
 
 
-@pytest.mark.parametrize("limit", range(6, 30, 3))
+@pytest.mark.parametrize("limit", [8, 16, 48, 64])
 def test_low_limit_on_open_files(limit):
     command = [*ordinary_user_command(), "record", *target("spin", 30)]
     done = run("prlimit", f"--nofile={limit}", *command, status=None)

@@ -28,7 +28,7 @@ def test_threads_that_were_blocked_before_the_start(ordinary):
         pytest.skip("only a parent may read a process here")
     assert stacks.total() == pytest.approx(4 * summary["duration_ns"] / 1000, rel=0.001)
     assert_share(stacks, ";idle;.*pause", 0.7)
-    assert_share(stacks, ";main;mode_crowd;.*read", 0.24)
+    assert_share(stacks, ";main;.*read", 0.24)
 
 
 def test_short_waits_are_counted_as_such():

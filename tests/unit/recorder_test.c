@@ -139,7 +139,8 @@ TEST(bpf_assembly_never_mixes_the_pieces_of_two_samples)
 	static const struct test_piece given_up = {{.address = 0x100, .size = 3}, "old"};
 	static const struct test_piece first = {{.address = 0x200, .size = 3}, "new"};
 	static const struct test_piece last = {
-		{.period = 9, .address = 0x900, .size = 4, .index = 1, .flags = PIECE_LAST}, "last"};
+		{.period = 9, .address = 0x900, .size = 4, .index = 1, .flags = PIECE_LAST},
+		"last"};
 	CLEANUP(bpf_assembly_deinit) struct bpf_assembly assembly = {0};
 	struct perf_record record;
 	assert_false(add_piece(&assembly, &record, &last));

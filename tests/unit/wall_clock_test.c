@@ -14,8 +14,8 @@ static void collect(struct event_sink *sink, const struct event *event)
 {
 	if (event->kind == EVENT_SAMPLE)
 		samples_add(&((struct bench *)sink)->profile->samples,
-			    &(struct sample){event->time, event->sample.weight, .thread = event->tid,
-					     .stack = event->sample.stack,
+			    &(struct sample){event->time, event->sample.weight,
+					     .thread = event->tid, .stack = event->sample.stack,
 					     .flags = event->sample.flags});
 }
 
@@ -51,7 +51,8 @@ static struct event at(enum event_kind kind, uint64_t time)
 
 static struct event sample_at(uint64_t time, uint32_t address)
 {
-	return (struct event){EVENT_SAMPLE, TID, TID, 0, time, .sample = {PERIOD, .stack = address}};
+	return (struct event){
+		EVENT_SAMPLE, TID, TID, 0, time, .sample = {PERIOD, .stack = address}};
 }
 
 static struct event switch_at(uint64_t time, bool out, bool preempted)

@@ -91,7 +91,7 @@ struct kiln_error *bpf_capture_create(const struct plan *plan, uint32_t cpu_coun
 		.program = -1,
 		.outputs = -1,
 		.output = perf_dummy_attr(),
-		.stack_limit = MIN(stack_limit ?: DEFAULT_STACK_LIMIT, LARGEST_STACK_LIMIT),
+		.stack_limit = stack_limit,
 	};
 	struct perf_event_attr *attr = &capture->output;
 	attr->config = PERF_COUNT_SW_BPF_OUTPUT;

@@ -8,7 +8,7 @@
 
 struct bpf_capture;
 
-/* For CPUs below `cpu_count`. `stack_limit` may be 0. */
+/* For CPUs below `cpu_count`. `stack_limit` is in bytes. */
 MUST_USE struct kiln_error *bpf_capture_create(const struct plan *plan, uint32_t cpu_count,
 					       uint32_t stack_limit, struct bpf_capture **capture);
 void bpf_capture_destroy(struct bpf_capture *capture);
