@@ -182,7 +182,8 @@ def bench_high_rate() -> Iterator[Row]:
 def bench_memory() -> Iterator[Row]:
     for rate in ("999", "9999"):
         peak = measure([KILN, *KILN_RECORD, "-F", rate, "--", *workloads.python(4)]).memory
-        yield Row(f"CPython at {rate} Hz: peak memory (MB)", f"{peak:.0f} MB", "", peak, at_most=100)
+        title = f"CPython at {rate} Hz: peak memory (MB)"
+        yield Row(title, f"{peak:.0f} MB", "", peak, at_most=100)
 
 
 def bench_slowdown() -> Iterator[Row]:
@@ -204,7 +205,8 @@ def bench_slowdown() -> Iterator[Row]:
     path = info()["capture"].partition(",")[0]
     title = f"CPython at 9999 Hz: slowdown, {path}"
     yield ratio(f"{title}, perf's 64 KB copies", kiln, copies, "%", 2 / 3 if path == "BPF" else 1)
-    yield Row(f"{title}, perf's frame pointers", f"{kiln:.3g} %", f"{pointers:.3g} %", kiln / pointers)
+    figures = f"{kiln:.3g} %", f"{pointers:.3g} %"
+    yield Row(f"{title}, perf's frame pointers", *figures, kiln / pointers)
 
 
 def bench_wall_clock() -> Iterator[Row]:
