@@ -180,3 +180,21 @@ def test_unwinds_what_perf_recorded():
     program = build(STACKS / "kinds.c", "-pthread")
     run("perf", "record", "--no-bpf-event", "-N", "-e", "cpu-clock:u", "--call-graph", "dwarf,16384", program, *KINDS)
     assert_kinds(folded("perf.data"), KINDS)
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        "-mbranch-protection=pac-ret+leaf",
+        "-fomit-frame-pointer",
+        "-mbranch-protection=standard -fno-asynchronous-unwind-tables -fno-unwind-tables -g0",
+    ],
+)
+def test_arm64(flags):
+    need("qemu-aarch64")
+    link = ["-static", "-pthread", "-Wl,--build-id=0x0123456789abcdef", STACKS / "self_sampler.c"]
+    program = build(STACKS / "kinds.c", *link, *flags.split(), compiler="aarch64-linux-gnu-gcc")
+    kinds = ["plain", "realigned", "signal", "coroutine"]
+    emulator = ["qemu-aarch64", "-cpu", "max,pauth-impdef=on"]
+    Path("perf.data").write_bytes(run(*emulator, program, *kinds, text=False).stdout)
+    assert_kinds(folded("perf.data"), kinds)
