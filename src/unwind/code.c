@@ -15,6 +15,7 @@ struct code_page {
 void code_reader_deinit(struct code_reader *code)
 {
 	g_free(code->pages);
+	g_free(code->fits);
 	decoder_destroy(code->decoder);
 }
 
@@ -184,6 +185,23 @@ bool code_is_signal_return(struct code_reader *code, uint64_t address)
 				return true;
 	}
 	return false;
+}
+
+/* Shortly after the system call, it clears the frame pointer and calls through a register. */
+bool code_starts_thread(struct code_reader *code, uint64_t address)
+{
+	enum { DISTANCE = 32 };
+	bool is_arm64 = code->layout->machine == EM_AARCH64;
+	uint64_t callee;
+	if (code_call_before(code, address + 1, &callee) != CALL_INDIRECT)
+		return false;
+	struct bytes before = bytes_slice(code_bytes(code, address + 1 - DISTANCE), 0, DISTANCE);
+	if (!before.size)
+		return false;
+	if (is_arm64) /* mov x8, #220; svc #0 */
+		return memmem(before.data, DISTANCE, "\x88\x1b\x80\xd2\x01\0\0\xd4", 8);
+	const uint8_t *call = memmem(before.data, DISTANCE, "\x0f\x05", 2);
+	return call && memmem(call, (size_t)(before.data + DISTANCE - call), "\x31\xed", 2);
 }
 
 bool code_function(struct code_reader *code, uint64_t address, uint64_t *start, uint64_t *end)

@@ -12,6 +12,7 @@ struct code_reader {
 	const struct register_layout *layout;
 	struct code_page *pages; /* generated code that was read lately */
 	uint8_t joined[2 * LONGEST_INSTRUCTION];
+	struct known_fit *fits; /* of call_fit */
 	struct decoder *decoder;
 	uint16_t decoder_machine;
 };
@@ -42,6 +43,9 @@ enum call_kind code_call_before(struct code_reader *code, uint64_t address, uint
 
 /* Whether `address` is in the stub through which a signal handler returns to the kernel. */
 bool code_is_signal_return(struct code_reader *code, uint64_t address);
+
+/* Whether `address` is in the call with which the child of `clone` enters its function. */
+bool code_starts_thread(struct code_reader *code, uint64_t address);
 
 /* The code of the unwind entry that holds `address`. */
 bool code_function(struct code_reader *code, uint64_t address, uint64_t *start, uint64_t *end);

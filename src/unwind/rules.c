@@ -121,11 +121,10 @@ static const struct rule *read_rule(struct rules *rules, const struct code_regio
 	/* Where arm64's stub has rules, they leave out the interrupted function. */
 	if ((!found || row.signal_frame) && code_is_signal_return(&rules->code, address))
 		return signal_rule(rules);
-	if (!found)
-		return rules_intern(rules,
-				    code_is_entry_point(&rules->code, address) ? RULE_ROOT
-									       : RULE_UNSTUDIED,
-				    NULL);
+	if (!found) {
+		bool is_root = code_is_entry_point(&rules->code, address) || code_starts_thread(&rules->code, address);
+		return rules_intern(rules, is_root ? RULE_ROOT : RULE_UNSTUDIED, NULL);
+	}
 	if (row.rules[row.return_address].kind == CFI_UNDEFINED)
 		return rules_intern(rules, RULE_ROOT, NULL);
 	return rules_intern(rules, RULE_CFI, &row);

@@ -1,4 +1,5 @@
 /* Frames whose code has no rules: what the stack itself shows about them. */
+#include "unwind/call_fit.h"
 #include "unwind/trace.h"
 #include "unwind/walk.h"
 
@@ -8,8 +9,7 @@ enum {
 	MAX_SEARCH_BYTES = 128 << 10,
 	MAX_CANDIDATES = 256,
 	MAX_TRIAL_STEPS = 48,
-	LONGEST_FUNCTION = 64 << 10,
-	LONGEST_FORWARDER = 512,
+	MAX_SAVE_AREA = 128,
 };
 
 static bool is_code(struct walk *walk, uint64_t pc)
@@ -44,6 +44,21 @@ static bool owns_frame_record(struct walk *walk)
 	return true;
 }
 
+static const struct rule *trace_rule(struct walk *walk, bool registers_hold)
+{
+	const struct walk_frame *frame = vec_last(&walk->frames);
+	struct cfi_row row;
+	if (!trace_to_return(&walk->rules->code, frame->pc, !frame->interrupted, &row))
+		return NULL;
+	/* Where both are right, the frame pointer is still right if a callee moves sp. */
+	struct cfi_rule saved = row.rules[walk->layout->fp];
+	if (registers_hold && walk->layout->machine == EM_X86_64 && frame->fp_known &&
+	    row.cfa_register == walk->layout->sp && saved.kind == CFI_AT_OFFSET && saved.value == -16 &&
+	    frame->sp + (uint64_t)row.cfa_offset == frame->fp + 16)
+		return rules_intern(walk->rules, RULE_FRAME_POINTER, NULL);
+	return rules_intern(walk->rules, RULE_TRACED, &row);
+}
+
 const struct rule *walk_study(struct walk *walk)
 {
 	const struct walk_frame *frame = vec_last(&walk->frames);
@@ -53,89 +68,40 @@ const struct rule *walk_study(struct walk *walk)
 		return site->rule; /* an inner frame of this walk was here too */
 	if (site && site->generated)
 		code_forget(&rules->code, frame->pc);
-	const struct rule *rule;
-	struct cfi_row row;
-	if (owns_frame_record(walk)) {
-		rule = rules_intern(rules, RULE_FRAME_POINTER, NULL);
-	} else if (trace_to_return(&rules->code, frame->pc, !frame->interrupted, &row)) {
-		struct cfi_rule saved = row.rules[walk->layout->fp];
-		/* Where both are right, the frame pointer is still right if a callee moves sp. */
-		bool agrees = walk->layout->machine == EM_X86_64 && frame->fp_known &&
-			      row.cfa_register == walk->layout->sp && saved.kind == CFI_AT_OFFSET &&
-			      saved.value == -16 &&
-			      frame->sp + (uint64_t)row.cfa_offset == frame->fp + 16;
-		rule = agrees ? rules_intern(rules, RULE_FRAME_POINTER, NULL)
-			      : rules_intern(rules, RULE_TRACED, &row);
-	} else {
-		rule = rules_intern(rules, RULE_NONE, NULL);
-		if (!code_bytes(&rules->code, frame->pc).size)
-			return rule; /* another stack may show more */
-	}
-	rules_learn(rules, walk_frame_address(frame), rule);
+	/* The record is the cheaper proof, but on arm64 it does not give the stack pointer. */
+	bool has_record = !walk->on_trial && owns_frame_record(walk);
+	const struct rule *rule = has_record && walk->layout->machine != EM_AARCH64 ? NULL : trace_rule(walk, !walk->on_trial);
+	if (!rule)
+		rule = rules_intern(rules, has_record ? RULE_FRAME_POINTER : RULE_NONE, NULL);
+	/* Without the code, another stack may show more. */
+	if (rule->kind != RULE_NONE || code_bytes(&rules->code, frame->pc).size)
+		rules_learn(rules, walk_frame_address(frame), rule);
 	return rule;
 }
 
-/* Whether the stack goes on from the caller that was just added: to its root, or a good way. */
-static bool rest_unwinds(struct walk *walk)
+/*
+ * Whether the stack goes on from the caller that was just added: to its root, or a good way. If the
+ * caller has no rule either, that is left to the rest of the walk, given `may_defer`.
+ */
+static bool rest_unwinds(struct walk *walk, bool may_defer)
 {
 	size_t count = walk->frames.count;
 	unsigned switches = walk->stack_switches, steps = 0;
 	const struct rule *rule = vec_last(&walk->frames)->rule;
-	enum step step = STEP_TAKEN;
-	while (steps < MAX_TRIAL_STEPS && step == STEP_TAKEN) {
-		/* Nothing is learned on trial, where the registers may be wrong. */
-		enum rule_kind kind = vec_last(&walk->frames)->rule->kind;
-		if (kind == RULE_UNSTUDIED || kind == RULE_NONE)
-			break;
-		step = walk_step(walk);
-		steps += step == STEP_TAKEN;
-	}
-	bool unwinds = step == STEP_TAKEN ? steps > 0
-		       : step == STEP_ROOT
-			       ? vec_last(&walk->frames)->rule->kind == RULE_ROOT || steps > 1
-			       : walk->left_copy && steps > 2;
+	enum step step;
+	walk->on_trial = true;
+	while ((step = walk_step(walk)) == STEP_TAKEN && ++steps < MAX_TRIAL_STEPS)
+		continue;
+	walk->on_trial = false;
+	enum rule_kind last = vec_last(&walk->frames)->rule->kind;
+	bool unwinds = step == STEP_TAKEN || last == RULE_ROOT ||
+		       (last == RULE_NONE && (steps > 0 || may_defer)) ||
+		       ((step == STEP_ROOT || walk->left_copy) && steps > 2) ||
+		       code_is_entry_point(&walk->rules->code, walk_frame_address(vec_last(&walk->frames)));
 	walk->frames.count = count;
 	walk->stack_switches = switches;
 	vec_last(&walk->frames)->rule = rule;
 	return unwinds;
-}
-
-/* How well a call fits the function that it is supposed to have led to. */
-enum fit { FIT_NONE, FIT_POSSIBLE, FIT_NAMED };
-
-/* Whether the function at `start` may end in a jump to `pc`'s: a tail call, or a PLT entry. */
-static bool may_forward(struct code_reader *code, uint64_t start, uint64_t end, uint64_t pc)
-{
-	for (uint64_t at = start; at < MIN(end, start + LONGEST_FORWARDER);) {
-		struct instruction instruction;
-		if (!code_decode(code, at, &instruction))
-			return true;
-		uint64_t target = instruction.target;
-		if ((instruction.flow == FLOW_JUMP || instruction.flow == FLOW_BRANCH) &&
-		    (!target ||
-		     ((target < start || target >= end) && pc - target < LONGEST_FUNCTION)))
-			return true;
-		at += instruction.size;
-	}
-	return false;
-}
-
-static enum fit fit_of_call(struct walk *walk, uint64_t return_address, uint64_t pc)
-{
-	struct code_reader *code = &walk->rules->code;
-	uint64_t callee, start, end;
-	enum call_kind call = code_call_before(code, return_address, &callee);
-	if (call != CALL_DIRECT)
-		return call == CALL_INDIRECT ? FIT_POSSIBLE : FIT_NONE;
-	if (code_function(code, callee, &start, &end)) {
-		if (pc >= callee && pc < end)
-			return FIT_NAMED;
-	} else if (pc - callee < LONGEST_FUNCTION && !code_function(code, pc, &start, &end)) {
-		return return_address > callee && return_address <= pc ? FIT_NONE : FIT_NAMED;
-	} else {
-		end = callee + 16;
-	}
-	return may_forward(code, callee, end, pc) ? FIT_POSSIBLE : FIT_NONE;
 }
 
 /*
@@ -161,48 +127,54 @@ static enum step step_through(struct walk *walk, const struct rule *own, uint64_
 	return walk_apply(walk, rules_intern(walk->rules, RULE_TRACED, &row));
 }
 
-static bool try_slot(struct walk *walk, const struct rule *own, uint64_t slot)
+/* Assembly that uses the frame pointer for data has saved its caller's somewhere below `slot`. */
+static bool find_saved_frame_pointer(struct walk *walk, uint64_t from, uint64_t slot)
+{
+	for (uint64_t at = slot - walk->layout->word_size; at >= from && slot - at < MAX_SAVE_AREA;
+	     at -= walk->layout->word_size) {
+		struct walk_frame *caller = vec_last(&walk->frames);
+		caller->fp_known = walk_read_word(walk, at, &caller->fp) && caller->fp > slot;
+		if (caller->fp_known && rest_unwinds(walk, false))
+			return true;
+	}
+	return false;
+}
+
+struct search {
+	const struct rule *own; /* the frame's rule, if it lacks only the frame pointer's value */
+	uint64_t end;
+	enum call_fit least;
+	bool may_defer; /* as for rest_unwinds */
+};
+
+static bool try_slot(struct walk *walk, const struct search *search, uint64_t slot)
 {
 	size_t count = walk->frames.count;
 	struct walk_frame before = *vec_last(&walk->frames);
-	if (step_through(walk, own, slot) == STEP_TAKEN) {
-		/* The frame may have used the frame pointer for data; then the caller's is lost. */
-		struct walk_frame *caller = vec_last(&walk->frames);
-		if (rest_unwinds(walk))
-			return true;
-		caller = vec_last(&walk->frames);
-		if (!own && caller->rule->has_frame_record && caller->rule->kind == RULE_CFI) {
-			for (uint64_t at = before.sp; at < slot && at < before.sp + 4096;
-			     at += walk->layout->word_size) {
-				caller = vec_last(&walk->frames);
-				caller->fp_known =
-					walk_read_word(walk, at, &caller->fp) && caller->fp > slot;
-				if (caller->fp_known && rest_unwinds(walk))
-					return true;
-			}
-		}
-	}
+	if (step_through(walk, search->own, slot) == STEP_TAKEN &&
+	    (rest_unwinds(walk, search->may_defer) ||
+	     (!search->own && find_saved_frame_pointer(walk, before.sp, slot))))
+		return true;
 	walk->frames.count = count;
 	*vec_last(&walk->frames) = before;
 	return false;
 }
 
-/* Tries the slots from the stack pointer up to `end` whose call fits at least as well as `least`.
- */
-static bool search_slots(struct walk *walk, const struct rule *own, uint64_t end, enum fit least,
-			 bool *saw_call)
+static bool search_slots(struct walk *walk, const struct search *search)
 {
 	const struct walk_frame frame = *vec_last(&walk->frames);
 	unsigned candidates = 0;
-	for (uint64_t slot = frame.sp, pc; slot < end && candidates < MAX_CANDIDATES;
+	for (uint64_t slot = frame.sp, pc; slot < search->end && candidates < MAX_CANDIDATES;
 	     slot += walk->layout->word_size) {
-		if (!walk_read_word(walk, slot, &pc) || !is_code(walk, pc) ||
-		    !walk_return_site(walk, &pc))
+		if (!walk_read_word(walk, slot, &pc)) {
+			slot = (slot | (CODE_PAGE_SIZE - 1)) + 1 - walk->layout->word_size; /* a hole */
+			continue;
+		}
+		if (!is_code(walk, pc) || !walk_return_site(walk, &pc))
 			continue;
 		candidates++;
-		*saw_call = true;
-		if (fit_of_call(walk, pc, walk_frame_address(&frame)) >= least &&
-		    try_slot(walk, own, slot))
+		if (call_fit(&walk->rules->code, pc, walk_frame_address(&frame)) >= search->least &&
+		    try_slot(walk, search, slot))
 			return true;
 	}
 	return false;
@@ -219,7 +191,7 @@ static bool step_from_frameless(struct walk *walk)
 		    !walk_return_site(walk, &pc))
 			return false;
 		/* After a call, lr points into the function itself. */
-		enum fit fit = fit_of_call(walk, pc, frame->pc);
+		enum call_fit fit = call_fit(&walk->rules->code, pc, frame->pc);
 		struct cfi_row row = {.cfa_register = ARM64_SP, .return_address = ARM64_LR};
 		return (fit == FIT_NAMED ||
 			(fit == FIT_POSSIBLE && frame->pc - pc + 4096 > 8192)) &&
@@ -240,13 +212,14 @@ static bool step_from_frameless(struct walk *walk)
 enum step walk_search(struct walk *walk)
 {
 	const struct walk_frame frame = *vec_last(&walk->frames);
-	uint64_t end = frame.sp + MAX_SEARCH_BYTES, record_pc;
-	bool saw_call = false;
-	if (!frame.fp_known && frame.rule->has_frame_record &&
-	    frame.rule->row.cfa_register == walk->layout->fp) {
-		bool found = search_slots(walk, frame.rule, end, FIT_NAMED, &saw_call) ||
-			     search_slots(walk, frame.rule, end, FIT_POSSIBLE, &saw_call);
-		return found ? STEP_TAKEN : STEP_FAILED;
+	struct search search = {.end = frame.sp + MAX_SEARCH_BYTES, .least = FIT_POSSIBLE, .may_defer = true};
+	if (!frame.fp_known && frame.rule->has_frame_record && frame.rule->row.cfa_register == walk->layout->fp) {
+		search.own = frame.rule;
+		search.least = FIT_NAMED;
+		if (search_slots(walk, &search))
+			return STEP_TAKEN;
+		search.least = FIT_POSSIBLE;
+		return search_slots(walk, &search) ? STEP_TAKEN : STEP_FAILED;
 	}
 	const struct site *site = rules_site(walk->rules, walk_frame_address(&frame));
 	/* A file that is not at hand most likely has rules, and no frame pointers. */
@@ -255,19 +228,16 @@ enum step walk_search(struct walk *walk)
 	if (frame.interrupted && step_from_frameless(walk))
 		return STEP_TAKEN;
 
-	if (read_frame_record(walk, &record_pc)) {
+	uint64_t word;
+	if (read_frame_record(walk, &word)) {
 		/* Among frames that keep records, other addresses are left over from past calls. */
-		site = walk_return_site(walk, &record_pc);
-		enum fit least = site && site->rule->kind == RULE_CFI ? FIT_POSSIBLE : FIT_NAMED;
-		if (walk->layout->machine != EM_AARCH64 &&
-		    search_slots(walk, NULL, MIN(end, frame.fp), least, &saw_call))
+		site = walk_return_site(walk, &word);
+		search.least = site && site->rule->kind == RULE_CFI ? FIT_POSSIBLE : FIT_NAMED;
+		search.end = MIN(search.end, frame.fp);
+		search.may_defer = false;
+		if (walk->layout->machine != EM_AARCH64 && search_slots(walk, &search))
 			return STEP_TAKEN;
 		return walk_apply(walk, rules_intern(walk->rules, RULE_FRAME_POINTER, NULL));
 	}
-	if (search_slots(walk, NULL, end, FIT_POSSIBLE, &saw_call))
-		return STEP_TAKEN;
-	/* The code that starts a thread clears the frame pointer. */
-	bool is_first = frame.fp_known && !frame.fp && !frame.interrupted && !saw_call &&
-			walk_read_word(walk, frame.sp, &record_pc);
-	return is_first ? STEP_ROOT : STEP_FAILED;
+	return search_slots(walk, &search) ? STEP_TAKEN : STEP_FAILED;
 }

@@ -204,8 +204,9 @@ static bool take_planted(struct walk *walk, const struct rule *used, struct walk
 	}
 	/* makecontext and its kind have a coroutine return to the start of a function or stub. */
 	uint64_t start, end;
-	if (used->kind != RULE_CFI || caller->rule->kind == RULE_ROOT ||
-	    (code_function(&walk->rules->code, caller->pc, &start, &end) && start != caller->pc))
+	if (caller->rule->kind == RULE_ROOT)
+		return false;
+	if (code_function(&walk->rules->code, caller->pc, &start, &end) ? start != caller->pc : used->kind != RULE_CFI)
 		return false;
 	caller->interrupted = true;
 	return true;
@@ -231,9 +232,7 @@ enum step walk_apply(struct walk *walk, const struct rule *rule)
 	if (!site)
 		return STEP_FAILED;
 	caller->rule = site->rule;
-	caller->sp_is_estimate = walk->layout->machine == EM_AARCH64 && rule->kind != RULE_CFI &&
-				 rule->row.cfa_register == walk->layout->fp &&
-				 rule->row.cfa_offset == 16;
+	caller->sp_is_estimate = rule->row.cfa_register == ARM64_FP && (rule->kind == RULE_FRAME_POINTER || rule->kind == RULE_GO);
 	if (G_UNLIKELY(site->call == CALL_NONE) && !caller->interrupted) {
 		if (take_planted(walk, rule, caller))
 			caller->rule = rules_intern(walk->rules, RULE_ROOT, NULL);

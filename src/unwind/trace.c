@@ -18,6 +18,9 @@ struct path {
 		struct value address, value;
 	} stores[MAX_STORES];
 	unsigned store_count;
+	/* The stack pointer after the last call, and whether a function might begin there. */
+	struct value sp_after_call;
+	bool may_have_left;
 };
 
 struct trace {
@@ -48,11 +51,15 @@ static struct value evaluate_sum(const struct path *path, const struct sum *sum)
 	return add(path->registers[base], sum->displacement);
 }
 
+static bool same_value(struct value a, struct value b)
+{
+	return a.kind == b.kind && a.base == b.base && a.offset == b.offset;
+}
+
 static struct value *find_store(struct path *path, struct value address)
 {
 	for (unsigned i = 0; i < path->store_count; i++)
-		if (path->stores[i].address.base == address.base &&
-		    path->stores[i].address.offset == address.offset)
+		if (same_value(path->stores[i].address, address))
 			return &path->stores[i].value;
 	return NULL;
 }
@@ -143,6 +150,9 @@ static bool make_row(struct path *path, const struct register_layout *layout, st
 	struct value sp = path->registers[layout->sp], cfa = add(sp, pushed ? 8 : 0);
 	if (cfa.kind != VALUE_SUM || (cfa.base == layout->sp && cfa.offset < (pushed ? 8 : 0)))
 		return false;
+	/* The call never returns, and this is the end of the function that follows it. */
+	if (path->may_have_left && same_value(sp, path->sp_after_call))
+		return false;
 	*row = (struct cfi_row){
 		.cfa_offset = cfa.offset,
 		.cfa_register = cfa.base,
@@ -164,6 +174,17 @@ static bool visit(struct trace *trace, uint64_t address)
 	return is_new;
 }
 
+/* The path is at a return address. Functions are aligned, and padded with no-ops. */
+static void pass_call(struct trace *trace)
+{
+	struct path *path = &trace->path;
+	struct instruction next;
+	forget(path, scratch_registers(trace->code->layout));
+	path->sp_after_call = path->registers[trace->code->layout->sp];
+	path->may_have_left = path->pc % 16 == 0 ||
+			      (code_decode(trace->code, path->pc, &next) && next.operation == OP_NOP);
+}
+
 /* Moves the path past `in`. False if it cannot be followed. */
 static bool advance(struct trace *trace, const struct instruction *in)
 {
@@ -172,9 +193,11 @@ static bool advance(struct trace *trace, const struct instruction *in)
 	switch ((enum flow)in->flow) {
 	case FLOW_NEXT:
 		execute(trace, in);
+		/* A prologue begins by lowering the stack pointer. */
+		path->may_have_left |= path->sp_after_call.kind && path->registers[trace->code->layout->sp].offset < path->sp_after_call.offset;
 		return true;
 	case FLOW_CALL:
-		forget(path, scratch_registers(trace->code->layout));
+		pass_call(trace);
 		return in->target != path->pc; /* that one pushes an address and stays */
 	case FLOW_BRANCH:
 		forget(path, in->written);
@@ -205,7 +228,7 @@ bool trace_to_return(struct code_reader *code, uint64_t pc, bool after_call, str
 	for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
 		path->registers[number] = (struct value){VALUE_SUM, (uint8_t)number};
 	if (after_call)
-		forget(path, scratch_registers(code->layout));
+		pass_call(trace);
 
 	for (unsigned budget = MAX_INSTRUCTIONS; budget > 0; budget--) {
 		struct instruction in;

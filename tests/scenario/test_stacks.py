@@ -107,7 +107,8 @@ def test_assembly_without_rules(flags):
 @pytest.mark.parametrize("compiler, flags", [("gcc", []), ("clang-19", ["-fuse-ld=lld"])])
 def test_calls_through_the_procedure_linkage_table(compiler, flags):
     source = """#include <stdlib.h>
-    int main(void) { for (int i = 0; i < 30000000; i++) abs(i); }"""
+    volatile int sink;
+    int main(void) { for (int i = 0; i < 30000000; i++) sink = abs(i); }"""
     stacks = record(build(source, "-fno-builtin", *flags, compiler=compiler), flags=FAST)
     assert_share(through(stacks, ";main|abs|plt"), MAIN, 1)
 

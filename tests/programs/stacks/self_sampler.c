@@ -58,7 +58,7 @@ static void take_sample(int number, siginfo_t *info, void *context)
 
 /* The kernel's stub is in the vDSO, which qemu-user lacks. */
 void signal_return(void);
-__asm__(".text; nop; .type signal_return, @function; signal_return: mov x8, #139; svc #0;"
+__asm__(".text; nop; .globl signal_return; .type signal_return, @function; signal_return: mov x8, #139; svc #0;"
 	".size signal_return, . - signal_return");
 
 int sigaction(int number, const struct sigaction *action, struct sigaction *old)

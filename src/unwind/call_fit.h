@@ -1,0 +1,12 @@
+/* How well a call that was found on the stack fits the code that it is supposed to have led to. */
+#pragma once
+
+#include "unwind/code.h"
+
+enum call_fit {
+	FIT_NONE,
+	FIT_POSSIBLE, /* it is indirect, or is to a function that jumps elsewhere */
+	FIT_NAMED,    /* it is to the function that holds the code */
+};
+
+enum call_fit call_fit(struct code_reader *code, uint64_t return_address, uint64_t pc);
