@@ -1,8 +1,12 @@
 #include "ingest/images.h"
 
+#include "model/map_names.h"
 #include "system/process_files.h"
+#include "system/process_memory.h"
 
+#include <sys/auxv.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 void images_init(struct images *images, struct profile *profile, struct binary_store *store)
 {
@@ -24,18 +28,6 @@ void images_switch_profile(struct images *images, struct profile *profile)
 		image->modules[0] = image->modules[1] = 0;
 }
 
-static bool is_anonymous(const char *path)
-{
-	static const char *const prefixes[] = {
-		"//anon",  "/dev/zero", "/anon_hugepage", "/SYSV",
-		"/memfd:", "[anon",	"[heap]",	  "[stack",
-	};
-	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
-		if (g_str_has_prefix(path, prefixes[i]))
-			return true;
-	return !*path;
-}
-
 static enum module_kind kind_of(const struct map_event *map, const char *path, bool in_kernel)
 {
 	if (in_kernel && map->generated)
@@ -44,9 +36,29 @@ static enum module_kind kind_of(const struct map_event *map, const char *path, b
 		return g_str_has_prefix(path, KERNEL_PATH) ? MODULE_KERNEL : MODULE_KERNEL_MODULE;
 	if (g_str_has_prefix(path, "[vdso"))
 		return MODULE_VDSO;
-	if (!map->build_id.size && is_anonymous(path))
+	if (!map->build_id.size && map_is_anonymous(path))
 		return map->protection & PROT_EXEC ? MODULE_JIT : MODULE_NONE;
 	return MODULE_FILE;
+}
+
+struct build_id images_identify_vdso(struct images *images, const struct map_event *map,
+				     int32_t live_pid)
+{
+	enum { LARGEST_VDSO = 1 << 20 };
+	bool is_32_bit = map->start <= UINT32_MAX;
+	struct build_id *id = &images->vdso_ids[is_32_bit];
+	if (id->size || map->size > LARGEST_VDSO || (is_32_bit && !live_pid))
+		return *id;
+	g_autofree uint8_t *copy = g_malloc(map->size);
+	struct binary *binary = NULL;
+	if (process_memory_read(is_32_bit ? live_pid : getpid(),
+				is_32_bit ? map->start : getauxval(AT_SYSINFO_EHDR), copy,
+				map->size))
+		kiln_error_free(binary_store_adopt_image(
+			images->store, (struct bytes){copy, map->size}, map->path, &binary));
+	if (binary)
+		*id = binary_header(binary)->build_id;
+	return *id;
 }
 
 uint32_t images_intern(struct images *images, const struct map_event *map, bool in_kernel)
@@ -88,19 +100,6 @@ bool images_elf_bias(struct images *images, const struct mapping *mapping, uint6
 					     mapping->file_offset, bias);
 }
 
-/* "/lib/modules/.../snd-hda.ko.xz" is "[snd_hda]" to the kernel. */
-static uint32_t kernel_module_name(struct profile *profile, const char *path)
-{
-	if (*path == '[')
-		return 0;
-	g_autofree char *file = g_path_get_basename(path);
-	char *suffix = strstr(file, ".ko");
-	if (suffix)
-		*suffix = 0;
-	g_autofree char *name = g_strdup_printf("[%s]", g_strdelimit(file, "-", '_'));
-	return profile_intern_string(profile, name);
-}
-
 uint32_t images_module(struct images *images, struct mapped_image *image, bool has_file_offsets)
 {
 	uint32_t *id = &image->modules[has_file_offsets];
@@ -118,7 +117,9 @@ uint32_t images_module(struct images *images, struct mapped_image *image, bool h
 		module.build_id = binary_header(image->binary)->build_id;
 		module.instance = 0;
 	}
-	if (image->kind == MODULE_KERNEL_MODULE)
-		module.name = kernel_module_name(images->profile, path);
+	if (image->kind == MODULE_KERNEL_MODULE && *path != '[') {
+		g_autofree char *name = map_kernel_module_name(path);
+		module.name = profile_intern_string(images->profile, name);
+	}
 	return *id = profile_intern_module(images->profile, module);
 }

@@ -30,11 +30,16 @@ struct images {
 	struct string_table paths;
 	VEC(struct mapped_image) list;
 	struct intern_index index;
+	struct build_id vdso_ids[2]; /* of this machine, for 64-bit and 32-bit processes */
 };
 
 void images_init(struct images *images, struct profile *profile, struct binary_store *store);
 void images_deinit(struct images *images);
 void images_switch_profile(struct images *images, struct profile *profile);
+
+/* For a vDSO of this machine. A 32-bit one has to be read from a process: `live_pid`, or 0. */
+struct build_id images_identify_vdso(struct images *images, const struct map_event *map,
+				     int32_t live_pid);
 
 /* All anonymous code shares one image, of kind MODULE_JIT. */
 uint32_t images_intern(struct images *images, const struct map_event *map, bool in_kernel);

@@ -271,6 +271,15 @@ static void prepare_jit(struct tasks *tasks, struct task *task, const struct map
 		jit_allow_files(task->jit, is_jitdump_path(map->path) ? map->path : NULL);
 }
 
+static uint32_t intern_image(struct tasks *tasks, const struct task *task, struct map_event map)
+{
+	if (!map.build_id.size && (tasks->live || map.trust_path) &&
+	    g_strcmp0(map.path, "[vdso]") == 0)
+		map.build_id =
+			images_identify_vdso(tasks->images, &map, tasks->live ? task->pid : 0);
+	return images_intern(tasks->images, &map, false);
+}
+
 void tasks_map(struct tasks *tasks, struct task *task, const struct event *event)
 {
 	const struct map_event *map = &event->map;
@@ -291,7 +300,7 @@ void tasks_map(struct tasks *tasks, struct task *task, const struct event *event
 	if (event->kind == EVENT_UNMAP) {
 		address_space_remove(&task->space, mapping.start, mapping.end);
 	} else {
-		mapping.module = images_intern(tasks->images, map, false);
+		mapping.module = intern_image(tasks, task, *map);
 		enum module_kind kind = images_of(tasks->images, &mapping)->kind;
 		bool anonymous = kind == MODULE_JIT || kind == MODULE_NONE;
 		if (kind == MODULE_JIT)

@@ -1,8 +1,7 @@
 #include "ingest/user_stack.h"
 
-#include "base/cleanup.h"
+#include "system/process_memory.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 
 /* What was worked out about generated code is dropped this often, as the code may be replaced. */
@@ -27,14 +26,10 @@ static bool find_code(void *context, uint64_t address, struct code_region *regio
 	return true;
 }
 
-/* Unlike process_vm_readv, this file does not wait for a process that handles its own faults. */
 static bool read_code(void *context, uint64_t address, void *buffer, size_t size)
 {
 	const struct user_stacks *stacks = context;
-	char path[32];
-	g_snprintf(path, sizeof path, "/proc/%d/mem", stacks->task->pid);
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	return fd >= 0 && pread(fd, buffer, size, (off_t)address) == (ssize_t)size;
+	return process_memory_read(stacks->task->pid, address, buffer, size);
 }
 
 static void append_chain(InstructionList *out, const uint64_t *chain, size_t first, size_t count)

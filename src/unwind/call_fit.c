@@ -27,7 +27,8 @@ static enum call_fit scan_callee(struct code_reader *code, uint64_t start, uint6
 			return FIT_NAMED;
 		bool jumps = in.flow == FLOW_JUMP || in.flow == FLOW_BRANCH;
 		bool stays = in.target >= start && in.target < end;
-		if (jumps && (!in.target || (!(bounded && stays) && pc - in.target + NEARBY < 2 * NEARBY)))
+		if (jumps &&
+		    (!in.target || (!(bounded && stays) && pc - in.target + NEARBY < 2 * NEARBY)))
 			fit = FIT_POSSIBLE;
 		if (in.flow == FLOW_BRANCH && stays)
 			reached = MAX(reached, in.target);
@@ -45,8 +46,10 @@ enum call_fit call_fit(struct code_reader *code, uint64_t return_address, uint64
 		return call == CALL_INDIRECT ? FIT_POSSIBLE : FIT_NONE;
 	if (!code->fits)
 		code->fits = g_new0(struct known_fit, 1 << FIT_BITS);
-	struct known_fit *known = &code->fits[(callee * 31 + pc) * 0x9e3779b97f4a7c15U >> (64 - FIT_BITS)];
+	struct known_fit *known =
+		&code->fits[(callee * 31 + pc) * 0x9e3779b97f4a7c15U >> (64 - FIT_BITS)];
 	if (known->callee != callee || known->pc != pc || known->version != code->target->version)
-		*known = (struct known_fit){callee, pc, code->target->version, scan_callee(code, callee, pc)};
+		*known = (struct known_fit){callee, pc, code->target->version,
+					    scan_callee(code, callee, pc)};
 	return known->fit;
 }

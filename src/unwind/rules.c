@@ -122,7 +122,8 @@ static const struct rule *read_rule(struct rules *rules, const struct code_regio
 	if ((!found || row.signal_frame) && code_is_signal_return(&rules->code, address))
 		return signal_rule(rules);
 	if (!found) {
-		bool is_root = code_is_entry_point(&rules->code, address) || code_starts_thread(&rules->code, address);
+		bool is_root = code_is_entry_point(&rules->code, address) ||
+			       code_starts_thread(&rules->code, address);
 		return rules_intern(rules, is_root ? RULE_ROOT : RULE_UNSTUDIED, NULL);
 	}
 	if (row.rules[row.return_address].kind == CFI_UNDEFINED)

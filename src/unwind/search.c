@@ -53,8 +53,8 @@ static const struct rule *trace_rule(struct walk *walk, bool registers_hold)
 	/* Where both are right, the frame pointer is still right if a callee moves sp. */
 	struct cfi_rule saved = row.rules[walk->layout->fp];
 	if (registers_hold && walk->layout->machine == EM_X86_64 && frame->fp_known &&
-	    row.cfa_register == walk->layout->sp && saved.kind == CFI_AT_OFFSET && saved.value == -16 &&
-	    frame->sp + (uint64_t)row.cfa_offset == frame->fp + 16)
+	    row.cfa_register == walk->layout->sp && saved.kind == CFI_AT_OFFSET &&
+	    saved.value == -16 && frame->sp + (uint64_t)row.cfa_offset == frame->fp + 16)
 		return rules_intern(walk->rules, RULE_FRAME_POINTER, NULL);
 	return rules_intern(walk->rules, RULE_TRACED, &row);
 }
@@ -70,7 +70,9 @@ const struct rule *walk_study(struct walk *walk)
 		code_forget(&rules->code, frame->pc);
 	/* The record is the cheaper proof, but on arm64 it does not give the stack pointer. */
 	bool has_record = !walk->on_trial && owns_frame_record(walk);
-	const struct rule *rule = has_record && walk->layout->machine != EM_AARCH64 ? NULL : trace_rule(walk, !walk->on_trial);
+	const struct rule *rule = has_record && walk->layout->machine != EM_AARCH64
+					  ? NULL
+					  : trace_rule(walk, !walk->on_trial);
 	if (!rule)
 		rule = rules_intern(rules, has_record ? RULE_FRAME_POINTER : RULE_NONE, NULL);
 	/* Without the code, another stack may show more. */
@@ -97,7 +99,8 @@ static bool rest_unwinds(struct walk *walk, bool may_defer)
 	bool unwinds = step == STEP_TAKEN || last == RULE_ROOT ||
 		       (last == RULE_NONE && (steps > 0 || may_defer)) ||
 		       ((step == STEP_ROOT || walk->left_copy) && steps > 2) ||
-		       code_is_entry_point(&walk->rules->code, walk_frame_address(vec_last(&walk->frames)));
+		       code_is_entry_point(&walk->rules->code,
+					   walk_frame_address(vec_last(&walk->frames)));
 	walk->frames.count = count;
 	walk->stack_switches = switches;
 	vec_last(&walk->frames)->rule = rule;
@@ -167,7 +170,8 @@ static bool search_slots(struct walk *walk, const struct search *search)
 	for (uint64_t slot = frame.sp, pc; slot < search->end && candidates < MAX_CANDIDATES;
 	     slot += walk->layout->word_size) {
 		if (!walk_read_word(walk, slot, &pc)) {
-			slot = (slot | (CODE_PAGE_SIZE - 1)) + 1 - walk->layout->word_size; /* a hole */
+			slot = (slot | (CODE_PAGE_SIZE - 1)) + 1 -
+			       walk->layout->word_size; /* a hole */
 			continue;
 		}
 		if (!is_code(walk, pc) || !walk_return_site(walk, &pc))
@@ -212,8 +216,10 @@ static bool step_from_frameless(struct walk *walk)
 enum step walk_search(struct walk *walk)
 {
 	const struct walk_frame frame = *vec_last(&walk->frames);
-	struct search search = {.end = frame.sp + MAX_SEARCH_BYTES, .least = FIT_POSSIBLE, .may_defer = true};
-	if (!frame.fp_known && frame.rule->has_frame_record && frame.rule->row.cfa_register == walk->layout->fp) {
+	struct search search = {
+		.end = frame.sp + MAX_SEARCH_BYTES, .least = FIT_POSSIBLE, .may_defer = true};
+	if (!frame.fp_known && frame.rule->has_frame_record &&
+	    frame.rule->row.cfa_register == walk->layout->fp) {
 		search.own = frame.rule;
 		search.least = FIT_NAMED;
 		if (search_slots(walk, &search))

@@ -206,7 +206,8 @@ static bool take_planted(struct walk *walk, const struct rule *used, struct walk
 	uint64_t start, end;
 	if (caller->rule->kind == RULE_ROOT)
 		return false;
-	if (code_function(&walk->rules->code, caller->pc, &start, &end) ? start != caller->pc : used->kind != RULE_CFI)
+	if (code_function(&walk->rules->code, caller->pc, &start, &end) ? start != caller->pc
+									: used->kind != RULE_CFI)
 		return false;
 	caller->interrupted = true;
 	return true;
@@ -232,7 +233,8 @@ enum step walk_apply(struct walk *walk, const struct rule *rule)
 	if (!site)
 		return STEP_FAILED;
 	caller->rule = site->rule;
-	caller->sp_is_estimate = rule->row.cfa_register == ARM64_FP && (rule->kind == RULE_FRAME_POINTER || rule->kind == RULE_GO);
+	caller->sp_is_estimate = rule->row.cfa_register == ARM64_FP &&
+				 (rule->kind == RULE_FRAME_POINTER || rule->kind == RULE_GO);
 	if (G_UNLIKELY(site->call == CALL_NONE) && !caller->interrupted) {
 		if (take_planted(walk, rule, caller))
 			caller->rule = rules_intern(walk->rules, RULE_ROOT, NULL);

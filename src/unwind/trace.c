@@ -2,7 +2,13 @@
 
 #include <elf.h>
 
-enum { MAX_INSTRUCTIONS = 2000, MAX_BRANCHES = 48, MAX_STORES = 16, VISITED_BITS = 1 << 15 };
+enum {
+	MAX_INSTRUCTIONS = 2000,
+	MAX_BRANCHES = 48,
+	MAX_STORES = 16,
+	MAX_BOUNDARIES = 8,
+	VISITED_BITS = 1 << 15
+};
 
 /* A value in terms of the registers at the start: base + offset, or the memory there. */
 struct value {
@@ -18,9 +24,10 @@ struct path {
 		struct value address, value;
 	} stores[MAX_STORES];
 	unsigned store_count;
-	/* The stack pointer after the last call, and whether a function might begin there. */
 	struct value sp_after_call;
-	bool may_have_left;
+	/* The stack pointers at return addresses where another function might begin. */
+	struct value boundaries[MAX_BOUNDARIES];
+	unsigned boundary_count;
 };
 
 struct trace {
@@ -143,6 +150,20 @@ static struct cfi_rule rule_for(struct value value, unsigned number, struct valu
 	return (struct cfi_rule){CFI_UNDEFINED};
 }
 
+static bool is_boundary(const struct path *path, struct value sp)
+{
+	for (unsigned i = 0; i < path->boundary_count; i++)
+		if (same_value(path->boundaries[i], sp))
+			return true;
+	return false;
+}
+
+static void mark_boundary(struct path *path)
+{
+	if (path->boundary_count < MAX_BOUNDARIES && !is_boundary(path, path->sp_after_call))
+		path->boundaries[path->boundary_count++] = path->sp_after_call;
+}
+
 /* The path is at a return. */
 static bool make_row(struct path *path, const struct register_layout *layout, struct cfi_row *row)
 {
@@ -151,7 +172,7 @@ static bool make_row(struct path *path, const struct register_layout *layout, st
 	if (cfa.kind != VALUE_SUM || (cfa.base == layout->sp && cfa.offset < (pushed ? 8 : 0)))
 		return false;
 	/* The call never returns, and this is the end of the function that follows it. */
-	if (path->may_have_left && same_value(sp, path->sp_after_call))
+	if (is_boundary(path, sp))
 		return false;
 	*row = (struct cfi_row){
 		.cfa_offset = cfa.offset,
@@ -181,8 +202,9 @@ static void pass_call(struct trace *trace)
 	struct instruction next;
 	forget(path, scratch_registers(trace->code->layout));
 	path->sp_after_call = path->registers[trace->code->layout->sp];
-	path->may_have_left = path->pc % 16 == 0 ||
-			      (code_decode(trace->code, path->pc, &next) && next.operation == OP_NOP);
+	if (path->pc % 16 == 0 ||
+	    (code_decode(trace->code, path->pc, &next) && next.operation == OP_NOP))
+		mark_boundary(path);
 }
 
 /* Moves the path past `in`. False if it cannot be followed. */
@@ -194,7 +216,9 @@ static bool advance(struct trace *trace, const struct instruction *in)
 	case FLOW_NEXT:
 		execute(trace, in);
 		/* A prologue begins by lowering the stack pointer. */
-		path->may_have_left |= path->sp_after_call.kind && path->registers[trace->code->layout->sp].offset < path->sp_after_call.offset;
+		if (path->sp_after_call.kind &&
+		    path->registers[trace->code->layout->sp].offset < path->sp_after_call.offset)
+			mark_boundary(path);
 		return true;
 	case FLOW_CALL:
 		pass_call(trace);

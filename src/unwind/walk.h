@@ -22,7 +22,7 @@ struct walk {
 	size_t piece_index;
 	VEC(struct walk_frame) frames; /* innermost first; steps start from the last */
 	unsigned stack_switches;
-	bool on_trial; /* the last frames come from a guess, so their registers may be wrong */
+	bool on_trial;	/* the last frames come from a guess, so their registers may be wrong */
 	bool left_copy; /* the last step failed for want of memory that was not copied */
 };
 

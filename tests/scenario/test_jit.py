@@ -68,7 +68,7 @@ def test_a_file_of_another_user_is_not_trusted(kind):
 def test_jitdump_names_what_perf_recorded():
     need("perf")
     Path("out").touch()
-    options = ["--no-bpf-event", "-N", "-k", "mono", "-F", "999", "-e", "cpu-clock:u", "--call-graph", "dwarf"]
+    options = ["--no-bpf-event", "-No", "perf.data", "-k", "mono", "-F", "999", "-e", "cpu-clock:u", "--call-graph", "dwarf"]
     run("perf", "record", *options, build(STACKS / "jit.c"), "dump")
     assert_named(folded("perf.data"), "dump")
 
@@ -79,7 +79,7 @@ def test_node(flag):
     need("node")
     stacks = record("node", flag, "--interpreted-frames-native-stack", STACKS / "busy.js", "600")
     assert share(stacks, r"\[truncated\]") < 0.03, through(stacks, "truncated").most_common(3)
-    assert ("--perf-basic-prof" in report()) == (flag == "--no-perf-prof")
+    assert ("node with --perf-basic-prof" in report()) == (flag == "--no-perf-prof")
     if flag != "--no-perf-prof":
         assert_share(through(stacks, r"\bfib\b"), r";_start;.*\bouter\b.*\bfib\b", 0.97)
     if flag == "--perf-prof":
@@ -96,7 +96,7 @@ def test_java():
     assert_share(through(stacks, r"Busy\.fib\("), r";JavaMain;.*Busy\.fib\(", 0.97)
     stacks = record("java", "Busy", "600")
     assert share(stacks, r"\[truncated\]") < 0.1, through(stacks, "truncated").most_common(3)
-    assert "-XX:+DumpPerfMapAtExit" in report()
+    assert "run java with" in report()
 
 
 @pytest.mark.once
@@ -107,6 +107,6 @@ def test_python():
     )
     stacks = through(record("python3.12", "-X", "perf", "busy.py"), "py::leaf")
     assert_share(stacks, r";_start;.*;py::<module>:.*;py::middle:.*;py::leaf:", 0.99)
-    assert "-X perf" not in report()
+    assert "python with -X perf" not in report()
     record("python3.12", "busy.py")
-    assert "-X perf" in report()
+    assert "python with -X perf" in report()

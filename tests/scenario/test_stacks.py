@@ -179,7 +179,7 @@ def test_cgo(ordinary):
 def test_unwinds_what_perf_recorded():
     need("perf")
     program = build(STACKS / "kinds.c", "-pthread")
-    run("perf", "record", "--no-bpf-event", "-N", "-e", "cpu-clock:u", "--call-graph", "dwarf,16384", program, *KINDS)
+    run("perf", "record", "--no-bpf-event", "-No", "perf.data", "-e", "cpu-clock:u", "--call-graph", "dwarf,16384", program, *KINDS)
     assert_kinds(folded("perf.data"), KINDS)
 
 

@@ -68,7 +68,8 @@ int main(int argc, char **argv)
 		PUT(uint32_t, 0x4a695444, 1, 40, 62, 0, getpid(), 0, 0, 0, 0);
 		mmap(NULL, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, fileno(file), 0);
 	}
-	char *at = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	char *at = mmap(NULL, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS,
+			-1, 0);
 	load(at, "first", 11);
 	run_first(at);
 	load(at, "second", 22);
@@ -76,7 +77,8 @@ int main(int argc, char **argv)
 	if (is_dump) {
 		memcpy(at + 256, code, sizeof code);
 		PUT(uint32_t, 1, 64);
-		PUT(uint64_t, now(), 0, (uint64_t)at + 256, (uint64_t)at, (uint64_t)at + 256, sizeof code, 22);
+		PUT(uint64_t, now(), 0, (uint64_t)at + 256, (uint64_t)at, (uint64_t)at + 256,
+		    sizeof code, 22);
 		fflush(file);
 		run_moved(at + 256);
 	}

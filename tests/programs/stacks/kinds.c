@@ -137,7 +137,8 @@ int main(int argc, char **argv)
 		else if (strcmp(argv[i], "coroutine") == 0)
 			run_coroutine();
 #endif
-		else if (strcmp(argv[i], "thread") == 0 && !pthread_create(&thread, NULL, worker, NULL))
+		else if (strcmp(argv[i], "thread") == 0 &&
+			 !pthread_create(&thread, NULL, worker, NULL))
 			pthread_join(thread, NULL);
 		else if (strcmp(argv[i], "noreturn") == 0 && fork() == 0)
 			child();

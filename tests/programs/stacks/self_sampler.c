@@ -58,7 +58,8 @@ static void take_sample(int number, siginfo_t *info, void *context)
 
 /* The kernel's stub is in the vDSO, which qemu-user lacks. */
 void signal_return(void);
-__asm__(".text; nop; .globl signal_return; .type signal_return, @function; signal_return: mov x8, #139; svc #0;"
+__asm__(".text; nop; .globl signal_return; .type signal_return, @function; signal_return: mov x8, "
+	"#139; svc #0;"
 	".size signal_return, . - signal_return");
 
 int sigaction(int number, const struct sigaction *action, struct sigaction *old)
@@ -97,12 +98,22 @@ __attribute__((constructor)) static void start_sampling(void)
 		uint8_t id_size[4], id[20];
 		uint32_t protection, flags;
 		char path[256];
-	} map = {0x100000001, (uint64_t)&__ehdr_start, etext - (const char *)&__ehdr_start, 0,
-		 {8}, "\x01\x23\x45\x67\x89\xab\xcd\xef", 5, 2};
+	} map = {0x100000001,
+		 (uint64_t)&__ehdr_start,
+		 etext - (const char *)&__ehdr_start,
+		 0,
+		 {8},
+		 "\x01\x23\x45\x67\x89\xab\xcd\xef",
+		 5,
+		 2};
 	if (readlink("/proc/self/exe", map.path, sizeof map.path - 1) < 0)
 		_exit(1);
-	put(PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_BUILD_ID, &map, sizeof map);
+	put(PERF_RECORD_MMAP2, PERF_RECORD_MISC_USER | PERF_RECORD_MISC_MMAP_BUILD_ID, &map,
+	    sizeof map);
 
-	sigaction(SIGALRM, &(struct sigaction){.sa_sigaction = take_sample, .sa_flags = SA_SIGINFO | SA_RESTART}, NULL);
+	sigaction(SIGALRM,
+		  &(struct sigaction){.sa_sigaction = take_sample,
+				      .sa_flags = SA_SIGINFO | SA_RESTART},
+		  NULL);
 	setitimer(ITIMER_REAL, &(struct itimerval){{0, 500}, {0, 500}}, NULL);
 }
