@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 from harness import NOBODY, assert_share, build, folded, kiln, need, need_root, run, share
-from test_stacks import MAIN, STACKS, both_users, through, x86_only
+from test_stacks import MAIN, STACKS, both_users, record_with_perf, through, x86_only
 
 
 @pytest.fixture(autouse=True)
@@ -50,7 +50,8 @@ def test_code_is_named_as_of_each_sample(kind, ordinary):
 @pytest.mark.parametrize("kind", ["map", "dump"])
 def test_inside_a_container(kind):
     need("unshare")
-    enter = f'exec 3< "$0"; mount -t tmpfs none /tmp && cd /tmp && cat <&3 > prog && chmod +x prog && exec ./prog {kind}'
+    enter = f"""exec 3< "$0"; mount -t tmpfs none /tmp && cd /tmp
+    cat <&3 > prog && chmod +x prog && exec ./prog {kind}"""
     stacks = record("unshare", "-Urmpf", "sh", "-c", enter, build(STACKS / "jit.c"))
     assert_named(stacks, kind)
 
@@ -66,11 +67,8 @@ def test_a_file_of_another_user_is_not_trusted(kind):
 
 @x86_only
 def test_jitdump_names_what_perf_recorded():
-    need("perf")
     Path("out").touch()
-    options = ["--no-bpf-event", "-No", "perf.data", "-k", "mono", "-F", "999", "-e", "cpu-clock:u", "--call-graph", "dwarf"]
-    run("perf", "record", *options, build(STACKS / "jit.c"), "dump")
-    assert_named(folded("perf.data"), "dump")
+    assert_named(record_with_perf(build(STACKS / "jit.c"), "dump"), "dump")
 
 
 @pytest.mark.once

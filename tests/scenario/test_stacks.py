@@ -30,6 +30,13 @@ def through(stacks, pattern):
     return Counter({stack: n for stack, n in stacks.items() if re.search(pattern, stack)})
 
 
+def record_with_perf(*command):
+    need("perf")
+    options = "--no-bpf-event -No perf.data -k mono -F 1999 -e cpu-clock:u --call-graph dwarf"
+    run("perf", "record", *options.split(), *command)
+    return folded("perf.data")
+
+
 def assert_kinds(stacks, kinds):
     for kind in kinds:
         assert through(stacks, KINDS[kind]).total() >= 10, f"{kind}: {stacks.most_common(12)}"
@@ -177,10 +184,8 @@ def test_cgo(ordinary):
 
 
 def test_unwinds_what_perf_recorded():
-    need("perf")
     program = build(STACKS / "kinds.c", "-pthread")
-    run("perf", "record", "--no-bpf-event", "-No", "perf.data", "-e", "cpu-clock:u", "--call-graph", "dwarf,16384", program, *KINDS)
-    assert_kinds(folded("perf.data"), KINDS)
+    assert_kinds(record_with_perf(program, *KINDS), KINDS)
 
 
 @pytest.mark.parametrize(
