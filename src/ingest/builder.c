@@ -13,14 +13,24 @@ struct builder {
 	struct address_stack stack; /* of the current sample */
 };
 
+/* An interpreter that names its functions has mapped code for them once it has started up. */
+static void check_interpreter(struct builder *builder, struct task *task, uint64_t time)
+{
+	enum { START_UP_SAMPLES = 50, START_UP_NANOSECONDS = 100000000 };
+	if (!task->sample_count++)
+		task->first_sample_time = time;
+	task->is_past_start_up = task->sample_count >= START_UP_SAMPLES &&
+				 time - task->first_sample_time >= START_UP_NANOSECONDS;
+	if (task->is_past_start_up && !task->jit)
+		runtime_note_interpreter(&builder->images, &task->space);
+}
+
 static uint32_t intern_stack_of(struct builder *builder, struct task_thread *thread,
 				const struct event *event)
 {
-	/* An interpreter that names its functions has mapped code for them by then. */
-	enum { SAMPLES_OF_A_BUSY_PROCESS = 100 };
 	struct task *task = thread->task;
-	if (++task->sample_count == SAMPLES_OF_A_BUSY_PROCESS && !task->jit)
-		runtime_note_interpreter(&builder->images, &task->space);
+	if (G_UNLIKELY(!task->is_past_start_up))
+		check_interpreter(builder, task, event->time);
 	user_stacks_read(&builder->user_stacks, task, event, &builder->stack);
 	return locator_intern_stack(&builder->locator, thread, &builder->stack, event->time);
 }

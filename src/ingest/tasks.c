@@ -76,7 +76,7 @@ void tasks_switch_profile(struct tasks *tasks)
 		struct task *task = value;
 		task->row = task->parent_row = task->jit_module = 0;
 		task->version = tasks_draw_serial(tasks);
-		task->sample_count = 0;
+		task->is_past_start_up = false;
 		if (task->jit)
 			jit_forget_locations(task->jit);
 		forget_data_space(task);

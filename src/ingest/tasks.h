@@ -31,8 +31,9 @@ struct task {
 	struct jit *jit; /* set if it has mapped anonymous code */
 	bool runs_generated_code;
 	uint32_t running_threads;
-	uint64_t sample_count;
-	uint32_t row, parent_row, jit_module; /* in the profile, or 0 */
+	bool is_past_start_up;
+	uint64_t sample_count, first_sample_time; /* until then */
+	uint32_t row, parent_row, jit_module;	  /* in the profile, or 0 */
 };
 
 struct task_thread {

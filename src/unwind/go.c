@@ -88,8 +88,11 @@ enum step walk_to_goroutine(struct walk *walk)
 	return STEP_FAILED;
 }
 
-bool go_hidden_caller(struct walk *walk, uint64_t return_address, uint64_t *address)
+bool go_hidden_caller(struct walk *walk, const struct rule *rule, uint64_t return_address,
+		      uint64_t *address)
 {
-	return walk->layout->machine == EM_X86_64 &&
+	bool is_go = rule->kind == RULE_GO || rule->kind == RULE_GO_SYSTEM_STACK ||
+		     rule->kind == RULE_GO_CALLS_C;
+	return is_go && walk->layout->machine == EM_X86_64 &&
 	       code_call_before(&walk->rules->code, return_address, address) == CALL_DIRECT;
 }

@@ -55,25 +55,24 @@ static bool follow_chain(struct walk *walk, InstructionList *out)
 	size_t position = find_in_chain(walk);
 	if (!position)
 		return false;
-	if (rule->kind == RULE_GO_SYSTEM_STACK || rule->kind == RULE_GO_CALLS_C) {
-		uint64_t hidden;
-		if (!go_hidden_caller(walk, walk->sample->chain[position], &hidden))
-			return false;
-		vec_push(out, hidden);
-	} else if (!rule->has_frame_record ||
-		   (last->interrupted && rule->row.cfa_register != walk->layout->fp)) {
+	/* In a prologue or an epilogue, the record is not the frame's own. */
+	if (last->interrupted && rule->has_frame_record &&
+	    rule->row.cfa_register != walk->layout->fp)
 		return false;
-	}
 	for (; position < walk->sample->chain_length; position++) {
-		uint64_t pc = walk->sample->chain[position];
+		uint64_t pc = walk->sample->chain[position], hidden;
+		if (!rule->has_frame_record) {
+			if (!go_hidden_caller(walk, rule, pc, &hidden))
+				break;
+			vec_push(out, hidden);
+		}
 		const struct site *site = walk_return_site(walk, &pc);
 		if (!site)
 			break;
 		vec_push(out, pc - 1);
-		if (site->rule->kind == RULE_ROOT)
+		rule = site->rule;
+		if (rule->kind == RULE_ROOT)
 			return true;
-		if (!site->rule->has_frame_record)
-			break;
 	}
 	return false;
 }

@@ -76,6 +76,9 @@ enum step walk_search(struct walk *walk);
 /* Steps from RULE_GO_SYSTEM_STACK or RULE_GO_CALLS_C to the goroutine. */
 enum step walk_to_goroutine(struct walk *walk);
 
-/* For such a frame, a place in the function that called it, given that function's return address.
+/*
+ * A walk of frame pointers misses the caller of a Go function without a frame, whose rule is
+ * `rule`. This finds that caller's entry, from the return address that the walk gave next.
  */
-bool go_hidden_caller(struct walk *walk, uint64_t return_address, uint64_t *address);
+bool go_hidden_caller(struct walk *walk, const struct rule *rule, uint64_t return_address,
+		      uint64_t *address);

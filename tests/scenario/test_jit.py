@@ -101,7 +101,7 @@ def test_java():
 def test_python():
     need("python3.12")
     Path("busy.py").write_text(
-        "def leaf():\n    for i in range(10_000_000): pass\ndef middle(): leaf()\nmiddle()\n"
+        "def leaf():\n    for i in range(15_000_000): pass\ndef middle(): leaf()\nmiddle()\n"
     )
     stacks = through(record("python3.12", "-X", "perf", "busy.py"), "py::leaf")
     assert_share(stacks, r";_start;.*;py::<module>:.*;py::middle:.*;py::leaf:", 0.99)

@@ -103,9 +103,9 @@ def test_frame_pointers_lead_past_the_end_of_the_copy():
 
 
 @x86_only
-@pytest.mark.parametrize("flags", [[], ["-fno-omit-frame-pointer"]], ids=["plain", "frame-pointers"])
-def test_assembly_without_rules(flags):
-    stacks = record(build(STACKS / "assembly.c", *flags), flags=FAST)
+@pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
+def test_assembly_without_rules(flag):
+    stacks = record(build(STACKS / "assembly.c", flag), flags=FAST)
     for name in ["frameless", "pushes", "opaque", "framed", "calls_back;leaf", "tiny"]:
         assert_share(through(stacks, f";{name}$"), f"{MAIN};caller;{name}$", 1)
     assert_share(through(stacks, ";lost$"), r"^prog;\[truncated\];lost$", 0.98)
@@ -128,7 +128,7 @@ def test_start_up_in_the_dynamic_loader_and_lazy_binding():
     int late(void) __attribute__((ifunc("resolver")));
     __attribute__((constructor)) void early(void) { WORK(20); }"""
     library = build(source, "-shared", "-fPIC", output="libstart.so")
-    program = build("int late(void); int main(void) { return late() + late(); }", library, "-Wl,-z,lazy")
+    program = build("int late(void); int main(void) { late(); }", library, "-Wl,-z,lazy")
     stacks = record(program, flags=FAST)
     assert_share(through(stacks, ";early$"), r"^prog;[^[]*;early$", 1)
     assert_share(through(stacks, ";resolver$"), MAIN + ";.*;resolver$", 1)
@@ -156,7 +156,8 @@ def test_rust():
     #[inline(never)] fn leaf() { for i in 0..100_000_000u64 { std::hint::black_box(i); } }
     fn main() { std::thread::spawn(leaf).join().unwrap(); }""")
     run("rustc", "-O", "-g", "prog.rs")
-    assert_share(through(record("./prog"), "prog::leaf"), r"^prog;[^;]*(clone|libc).*;prog::leaf", 1)
+    stacks = through(record("./prog"), "prog::leaf")
+    assert_share(stacks, r"^prog;[^;]*(clone|libc).*;prog::leaf", 1)
 
 
 @pytest.mark.once
