@@ -27,9 +27,10 @@ def whole_in_kiln(command: list[str], *flags: str) -> float:
 
 def whole_in_perf(command: list[str], mode: str) -> float:
     need("perf")
-    options = ["--no-bpf-event", "-No", "perf.data", "-e", "cpu-clock", "-F", "199", "--call-graph", mode]
-    output("perf", "record", *options, "--", *command)
-    text = output("perf", "script", "-i", "perf.data", "--no-inline", "--max-stack", "4096", "-F", "ip,sym")
+    options = f"--no-bpf-event -No perf.data -e cpu-clock -F 199 --call-graph {mode}"
+    output("perf", "record", *options.split(), "--", *command)
+    options = "-i perf.data --no-inline --max-stack 4096 -F ip,sym"
+    text = output("perf", "script", *options.split())
     stacks = [stack for stack in text.split("\n\n") if stack.strip()]
     return 100 * sum(bool(FIRST_FUNCTIONS.search(stack)) for stack in stacks) / len(stacks)
 
