@@ -200,9 +200,9 @@ struct kiln_error *filter_stacks(const struct profile *profile, const struct que
 	*stacks = g_new(bool, profile->stacks.count);
 	for (size_t i = 0; i < profile->stacks.count; i++) {
 		const struct stack *stack = &profile->stacks.items[i];
-		if (i)
-			marks[i] = marks[stack->parent] |
-				   frames[profile->symbols.items[stack->location].frame];
+		/* The empty stack shows as "[unknown]", but is no frame of those that it starts. */
+		marks[i] = (stack->parent ? marks[stack->parent] : 0) |
+			   frames[profile->symbols.items[stack->location].frame];
 		(*stacks)[i] = marks[i] == (query->focus ? FOCUSED : 0);
 	}
 	return query->modules ? narrow_by_module(profile, query->modules, *stacks) : NULL;

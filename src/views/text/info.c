@@ -74,8 +74,8 @@ static void census_init(struct census *census, const struct selection *selection
 		cost_add(&census->events[samples->event[i]], cost);
 		if (samples->flags[i] & SAMPLE_EXTRA && selection->all_events)
 			continue;
-		census->samples += cost.samples;
-		stack_samples[samples->stack[i]] += cost.samples;
+		census->samples++;
+		stack_samples[samples->stack[i]]++;
 		sampled[samples->thread[i]] = true;
 	}
 	count_stacks(census, profile, stack_samples);
@@ -127,7 +127,8 @@ static void print_facts(struct page *page, const struct profile *profile,
 	add_fact(&table, "Processes",
 		 census->processes ? format_count(census->processes).text : NULL);
 	add_fact(&table, "Threads", census->threads ? format_count(census->threads).text : NULL);
-	add_fact(&table, "Samples", format_count(census->samples).text);
+	add_fact(&table, profile->samples.counts ? "Records" : "Samples",
+		 format_count(census->samples).text);
 	add_fact(&table, "Lost", format_count(info->lost).text);
 	add_fact(&table, "Truncated", format_count(census->truncated).text);
 	table_print(&table, page);
@@ -165,7 +166,7 @@ static void print_modules(struct page *page, const struct profile *profile,
 			  const struct census *census)
 {
 	CLEANUP(table_deinit) struct table table = {0};
-	table_add_column(&table, "Samples", COLUMN_NUMBER);
+	table_add_column(&table, profile->samples.counts ? "Records" : "Samples", COLUMN_NUMBER);
 	table_add_column(&table, "Symbols", COLUMN_TEXT);
 	table_add_column(&table, "Build ID", COLUMN_TEXT);
 	table_add_column(&table, "Module", COLUMN_PATH);
