@@ -1,10 +1,8 @@
 #include "formats/origin.h"
 
 #include "base/cleanup.h"
+#include "system/process_files.h"
 
-#include <fcntl.h>
-#include <linux/fs.h>
-#include <sys/ioctl.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
@@ -24,20 +22,14 @@ struct origin origin_of(const struct import *import)
 	return (struct origin){import->profile, is_file ? nanoseconds(status.st_mtim) : 0};
 }
 
-static bool names_this_host(const struct profile *profile)
-{
-	struct utsname here;
-	return uname(&here) == 0 &&
-	       strcmp(profile_string(profile, profile->info.host), here.nodename) == 0;
-}
-
 bool origin_is_this_machine(const struct origin *origin)
 {
 	const struct profile *profile = origin->profile;
 	if (!profile->info.host)
 		return origin->has_same_file;
 	struct utsname here;
-	return names_this_host(profile) && uname(&here) == 0 &&
+	return uname(&here) == 0 &&
+ strcmp(profile_string(profile, profile->info.host), here.nodename) == 0 &&
 	       strcmp(profile_string(profile, profile->info.kernel_release), here.release) == 0;
 }
 
@@ -52,32 +44,24 @@ static int64_t latest_date_of(uint64_t time)
 	return boot + since_boot + since_boot / 1000 + (int64_t)2 * SECOND;
 }
 
-/* File systems give a freed inode to the next file, with another generation. */
-static bool is_other_generation(const char *path, uint64_t generation)
-{
-	AUTO_CLOSE int fd = generation ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
-	union {
-		long room;
-		uint32_t value;
-	} current = {0};
-	return fd >= 0 && ioctl(fd, FS_IOC_GETVERSION, &current) == 0 &&
-	       current.value != generation;
-}
-
 bool origin_has_file(struct origin *origin, const struct map_event *map, uint64_t time)
 {
+	if (!map->inode || map->path[0] != '/')
+		return false;
+	struct mapped_file file = {
+		.pid = getpid(),
+		.path = map->path,
+		.device = map->device,
+		.inode = map->inode,
+		.inode_generation = map->inode_generation,
+	};
+	AUTO_CLOSE int fd = mapped_file_open(&file, NULL);
 	struct stat status;
-	if (!map->inode || map->path[0] != '/' || stat(map->path, &status) < 0 ||
-	    !S_ISREG(status.st_mode) || status.st_ino != map->inode)
+	if (fd < 0 || fstat(fd, &status) < 0)
 		return false;
-	/* On overlayfs and btrfs the kernel reports another device than stat does. */
-	bool same_device = status.st_dev == map->device;
-	if (!same_device && origin->profile->info.host && !names_this_host(origin->profile))
-		return false;
-	int64_t changed = nanoseconds(status.st_mtim);
-	if ((origin->saved_at && changed > origin->saved_at) ||
-	    (!origin->saved_at && time && changed > latest_date_of(time)) ||
-	    is_other_generation(map->path, map->inode_generation))
+	/* A file that is overwritten in place keeps its inode. */
+	int64_t deadline = origin->saved_at ?: time ? latest_date_of(time) : INT64_MAX;
+	if (nanoseconds(status.st_mtim) > deadline)
 		return false;
 	origin->has_same_file = true;
 	return true;
