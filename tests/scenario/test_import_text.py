@@ -1,0 +1,140 @@
+"""Folded stacks and `perf script` text as people save them, and input that is no profile."""
+
+import gzip
+import random
+from collections import Counter
+from pathlib import Path
+
+import pytest
+from harness import folded, kiln, kiln_json, need, run
+from protobuf import pprof_totals
+
+FOLDED = "поток 1;main;计算(int, char) 30\nпоток 1;main;read_[k] 12\nidle 5\n"
+FOLDED_STACKS = {"поток 1;main;计算(int, char)": 30, "поток 1;main;read_[k]": 12, "idle": 5}
+SCRIPT = """\
+поток 1  70/71 [002] 100.000100:     250000 cpu-clock:ppp:
+\tffffffff81000010 do_read.isra.0+0x10 ([kernel.kallsyms])
+\t            11a0 计算+0x5 (inlined)
+\t            11a0 _ZN2ns4workEi+0x20 (/opt/my app (deleted))
+\t           27249 [unknown] (/lib/libc.so.6)
+
+cc1    72 100.000200:     250000 cpu-clock:ppp:
+\t             abc std::function<void (int)>::operator()+0x1 (/bin/cc1)
+\t             def [unknown] ([unknown])
+"""
+SCRIPT_STACKS = {
+    "поток 1;[libc.so.6];ns::work;计算;do_read_[k]": 1,
+    "cc1;[unknown];std::function<void (int)>::operator()": 1,
+}
+SAVED_AS = {
+    "clean": str.encode,
+    "CRLF": lambda text: text.replace("\n", "\r\n").encode(),
+    "CR": lambda text: text.replace("\n", "\r").encode(),
+    "byte-order mark": lambda text: text.encode("utf-8-sig"),
+    "UTF-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+    "no final newline": lambda text: text.rstrip().encode(),
+    "blank lines": lambda text: f"\n \n{text}\n\n".encode(),
+    "comments": lambda text: f"# run 3\n#\n{text}# the end; 1\n".encode(),
+    "title": lambda text: f"Profile of Tuesday's run:\n\n{text}".encode(),
+    "trailing blanks": lambda text: text.replace("\n", " \t\n").encode(),
+    "spaces for tabs": lambda text: text.expandtabs(4).encode(),
+    "gzip": lambda text: gzip.compress(text.encode()),
+}
+
+
+def stacks_of(data):
+    Path("input").write_bytes(data.encode() if isinstance(data, str) else data)
+    return folded("input")
+
+
+def refusal(data):
+    Path("input").write_bytes(data)
+    message = kiln("info", "input", status=1).stderr
+    assert "input: " in message
+    return message
+
+
+@pytest.mark.parametrize("way", SAVED_AS)
+def test_text_as_people_save_it(way):
+    assert stacks_of(SAVED_AS[way](FOLDED)) == FOLDED_STACKS
+    assert stacks_of(SAVED_AS[way](SCRIPT)) == SCRIPT_STACKS
+
+
+def test_script_weights_are_periods():
+    stacks_of(SCRIPT)
+    assert pprof_totals("input") == {"samples": 2, "cpu-clock:ppp": 500000}
+    assert folded("--pid", "70", "--cpu", "2", "input").total() == 1
+
+
+def test_script_lines_that_are_no_samples_are_counted():
+    text = "Warning:\nProcessed 9 events and lost 1 chunks!\n\n" + SCRIPT
+    text += "\n  app  7 100.3: PERF_RECORD_LOST lost 41\n"
+    text += "  app  7 [000] 100.4: sched:sched_switch: prev_comm=app prev_pid=7 ==> next_pid=0\n"
+    assert stacks_of(text) == SCRIPT_STACKS
+    info = kiln_json("info", "--json", "input")
+    assert (info["samples"], info["lost"]) == (3, 41)
+    assert "left out: 2, from line 1" in kiln("info", "input").stdout
+
+
+def test_random_folded_stacks_round_trip_through_a_pipe():
+    generator = random.Random(2)
+    names = ["a", "b c", "x_[k]", "J.run_[j]", "[unknown]", "f<1>", "7", "é"]
+    stacks = Counter()
+    for _ in range(20000):
+        frames = generator.choices(names, k=generator.randrange(9))
+        stacks[";".join([f"t{generator.randrange(3)}", *frames])] += generator.randrange(1, 2**40)
+    text = "".join(f"{stack} {weight}\n" for stack, weight in stacks.items())
+    exported = kiln("export", "--format", "folded", "-", input=text).stdout
+    assert sorted(exported.splitlines()) == sorted(text.splitlines())
+
+
+@pytest.mark.parametrize("root", ["main", "_start", "<module> (app.py:1)"])
+def test_folded_stacks_without_threads_keep_their_root(root):
+    assert stacks_of(f"{root};work 3\n{root} 1\n") == {f"{root};work": 3, root: 1}
+    assert folded("--focus", "^(main|_start|<module>.*)$", "input").total() == 4
+
+
+def test_folded_weights_with_fractions_keep_their_proportions():
+    assert stacks_of("t;a 1.5\nt;b 2\nt;c 0\n") == {"t;a": 1500, "t;b": 2000}
+
+
+def test_a_stack_longer_than_the_window():
+    stack = "t;" + ";".join(f"function_{depth}" for depth in range(50000))
+    assert stacks_of(gzip.compress(f"{stack} 2\n".encode())) == {stack: 2}
+
+
+def test_cut_off_compressed_text_keeps_its_whole_lines():
+    packed = gzip.compress("".join(f"t;f{n} 1000\n" for n in range(5000)).encode())
+    stacks = stacks_of(packed[: len(packed) // 2])
+    assert 1000 < len(stacks) < 5000 and set(stacks.values()) == {1000}
+    assert kiln_json("info", "--json", "input")["cut_short"]
+
+
+@pytest.mark.parametrize(
+    "data, cause",
+    [
+        (b"", "empty"),
+        (gzip.compress(b""), "empty"),
+        (b"Dear diary,\nnothing today.\n", 'offset 0 it has "Dear diary'),
+        (b"\x7fELF\2\1\1" + bytes(99), "a program"),
+        (b"t;a 1\nt;b 1,000\n", "line 2 (offset 6)"),
+        (b"t;a 1\nt;b 99999999999999999999\n", "line 2"),
+        (gzip.compress(b"t;a 1\n")[:-8] + b"wrongsum", "gzip data is damaged"),
+        (gzip.compress(gzip.compress(gzip.compress(b"t;a 1\n"))), "more than 2 times"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_bad_input_names_the_cause(data, cause):
+    assert cause in refusal(data)
+
+
+def test_a_directory_that_is_not_perfs():
+    assert "no file \"data\"" in kiln("info", ".", status=1).stderr
+
+
+@pytest.mark.once
+def test_decompression_has_a_limit():
+    need("zstd")
+    start = run("zstd", "-c", input=b"\x0a\x04\x08\x01\x10\x02" * 4, text=False).stdout
+    zeros = run("zstd", "-c", input=bytes(1 << 24), text=False).stdout
+    assert "more than the limit of 256 MB" in refusal(start + zeros * 1000)
