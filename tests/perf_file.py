@@ -85,7 +85,7 @@ class PerfFile:
         in_kernel = chain[0] == IN_KERNEL
         fields = {
             IDENTIFIER: self.words(event.id),
-            IP: self.words(chain[in_kernel]),
+            IP: self.words(chain[chain[0] >= IN_USER]),
             TID: self.pack("ii", pid, tid or pid),
             TIME: self.words(time),
             ID: self.words(event.id),

@@ -4,6 +4,8 @@
 #include "model/map_names.h"
 #include "system/kernel.h"
 
+#include <fnmatch.h>
+
 /* The last symbol of a table has no end, and the next thing after it may be far off. */
 enum { MAX_KERNEL_FUNCTION_SIZE = 1 << 20 };
 
@@ -14,27 +16,32 @@ static enum module_kind kind_of(const char *path, bool in_kernel)
 		enum module_kind kind;
 	} kinds[] = {
 		{"", MODULE_NONE},
-		{"[unknown]", MODULE_NONE},
+		{"\\[unknown]", MODULE_NONE},
 		{"unknown", MODULE_NONE},
-		{"[kernel*", MODULE_KERNEL},
+		{"\\[kernel*", MODULE_KERNEL},
 		{"*/vmlinux*", MODULE_KERNEL},
 		{"vmlinux*", MODULE_KERNEL},
 		{"*/kcore", MODULE_KERNEL},
 		{"*.ko", MODULE_KERNEL_MODULE},
 		{"*.ko.*", MODULE_KERNEL_MODULE},
 		{"bpf_prog_*", MODULE_BPF},
-		{"[vdso*", MODULE_VDSO},
-		{"[vsyscall]", MODULE_FILE},
-		{"[jit]", MODULE_JIT},
-		{"[JIT*", MODULE_JIT},
+		{"\\[vdso*", MODULE_VDSO},
+		{"\\[vsyscall]", MODULE_FILE},
+		{"\\[vectors]", MODULE_FILE},
+		{"\\[sigpage]", MODULE_FILE},
+		{"\\[uprobes]", MODULE_FILE},
+		{"\\[vvar*", MODULE_FILE},
+		{"\\[jit]", MODULE_JIT},
+		{"\\[JIT*", MODULE_JIT},
 		{"*/perf-*.map", MODULE_JIT},
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-		if (g_pattern_match_simple(kinds[i].pattern, path))
+		if (fnmatch(kinds[i].pattern, path, 0) == 0)
 			return kinds[i].kind;
 	if (map_is_anonymous(path))
 		return MODULE_JIT;
-	return in_kernel ? MODULE_KERNEL_MODULE : MODULE_FILE;
+	bool is_module_name = *path == '[' && !strpbrk(path, " ./");
+	return in_kernel || is_module_name ? MODULE_KERNEL_MODULE : MODULE_FILE;
 }
 
 uint32_t embedded_intern_module(struct profile *profile, const char *path,

@@ -29,7 +29,7 @@ bool origin_is_this_machine(const struct origin *origin)
 		return origin->has_same_file;
 	struct utsname here;
 	return uname(&here) == 0 &&
- strcmp(profile_string(profile, profile->info.host), here.nodename) == 0 &&
+	       strcmp(profile_string(profile, profile->info.host), here.nodename) == 0 &&
 	       strcmp(profile_string(profile, profile->info.kernel_release), here.release) == 0;
 }
 

@@ -2,6 +2,7 @@
 
 #include "perf/sample.h"
 
+#include <fnmatch.h>
 #include <sys/mman.h>
 #include <sys/sysmacros.h>
 
@@ -38,7 +39,7 @@ int perf_sp_register(const char *machine)
 	} machines[] = {{"x86*", 7},  {"i?86", 7},   {"aarch64*", 31}, {"arm64", 31},
 			{"arm*", 13}, {"riscv*", 2}, {"ppc*", 1},      {"s390*", 15}};
 	for (size_t i = 0; i < G_N_ELEMENTS(machines); i++)
-		if (g_pattern_match_simple(machines[i].pattern, machine))
+		if (fnmatch(machines[i].pattern, machine, 0) == 0)
 			return machines[i].sp;
 	return -1;
 }
@@ -260,6 +261,7 @@ void perf_record_deinit(struct perf_record *record)
 {
 	vec_deinit(&record->counters);
 	vec_deinit(&record->chain);
+	vec_deinit(&record->innermost);
 	vec_deinit(&record->registers);
 	vec_deinit(&record->branches);
 }

@@ -42,7 +42,7 @@ struct perf_record {
 
 	/* What `event` points to, where that is not the record. */
 	struct stack_copy copy;
-	VEC(uint64_t) chain, registers, branches;
+	VEC(uint64_t) chain, innermost, registers, branches;
 };
 
 enum perf_outcome {

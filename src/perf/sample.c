@@ -70,6 +70,27 @@ static void split_chain(struct perf_record *record, const uint64_t *chain, size_
 	}
 }
 
+/*
+ * A precise sample's address is from before the interrupt that its chain is from, which may even
+ * be in the kernel by then. Some architectures leave the address out of the chain.
+ */
+static void start_at_ip(struct perf_record *record, bool in_kernel)
+{
+	struct sample_event *sample = &record->event.sample;
+	if ((record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_USER)
+		sample->kernel.count = 0;
+	struct address_list *list = in_kernel ? &sample->kernel : &sample->user;
+	if (!list->count)
+		*list = (struct address_list){&record->ip, 1};
+	if (G_LIKELY(list->items[0] == record->ip))
+		return;
+	record->innermost.count = 0;
+	vec_push(&record->innermost, record->ip);
+	for (size_t i = record->misc & PERF_RECORD_MISC_EXACT_IP ? 1 : 0; i < list->count; i++)
+		vec_push(&record->innermost, list->items[i]);
+	*list = (struct address_list){record->innermost.items, record->innermost.count};
+}
+
 /* In call-stack mode the branches are the calls that have not returned, innermost first. */
 static void read_branches(struct perf_record *record, const struct perf_layout *layout,
 			  struct cursor *body)
@@ -180,11 +201,10 @@ enum perf_outcome perf_sample_decode(struct perf_record *record, const struct pe
 		split_chain(record, read_words(&body, count, &record->chain), count, in_kernel);
 	}
 	record->has_call_chain = sample->kernel.count || sample->user.count;
-	struct address_list *innermost = in_kernel ? &sample->kernel : &sample->user;
 	bool on_host = in_kernel || mode == PERF_RECORD_MISC_USER ||
 		       mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN;
-	if (!innermost->count && on_host && (type & PERF_SAMPLE_IP))
-		*innermost = (struct address_list){&record->ip, 1};
+	if (on_host && (type & PERF_SAMPLE_IP))
+		start_at_ip(record, in_kernel);
 
 	if (type & PERF_SAMPLE_RAW)
 		record->raw = cursor_bytes(&body, cursor_u32(&body));

@@ -25,5 +25,6 @@ __attribute__((noinline)) static void outer(int rounds)
 int main(int argc, char **argv)
 {
 	outer(argc > 1 ? atoi(argv[1]) : 8000);
-	return sink == 1;
+	sink++;
+	return 0;
 }

@@ -16,8 +16,10 @@ static void add_own_maps(SysprofCaptureWriter *writer, int64_t time)
 	FILE *maps = fopen("/proc/self/maps", "r");
 	for (char line[1024], path[1024]; fgets(line, sizeof line, maps);) {
 		unsigned long start, end, offset, inode;
-		if (sscanf(line, "%lx-%lx r-xp %lx %*s %lu %1023s", &start, &end, &offset, &inode, path) == 5)
-			sysprof_capture_writer_add_map(writer, time, -1, 100, start, end, offset, inode, path);
+		if (sscanf(line, "%lx-%lx r-xp %lx %*s %lu %1023s", &start, &end, &offset, &inode,
+			   path) == 5)
+			sysprof_capture_writer_add_map(writer, time, -1, 100, start, end, offset,
+						       inode, path);
 	}
 }
 
@@ -40,8 +42,10 @@ static void write_capture(const char *path, bool with_symbols)
 	sysprof_capture_writer_add_sample(writer, now + 1, 0, 100, 101, stack, 6);
 	sysprof_capture_writer_add_sample(writer, now + 9, 1, 100, 100, stack + 4, 2);
 	sysprof_capture_writer_add_mark(writer, now, 0, 100, 10, "group", "name", "message");
-	sysprof_capture_writer_add_allocation_copy(writer, now + 10, 0, 100, 100, 0x1000, 48, stack + 5, 1);
-	sysprof_capture_writer_add_allocation_copy(writer, now + 11, 0, 100, 100, 0x1000, 0, NULL, 0);
+	sysprof_capture_writer_add_allocation_copy(writer, now + 10, 0, 100, 100, 0x1000, 48,
+						   stack + 5, 1);
+	sysprof_capture_writer_add_allocation_copy(writer, now + 11, 0, 100, 100, 0x1000, 0, NULL,
+						   0);
 	if (with_symbols) {
 		SysprofSource *symbols = sysprof_symbols_source_new();
 		sysprof_symbols_source_set_user_only(SYSPROF_SYMBOLS_SOURCE(symbols), true);
@@ -52,7 +56,7 @@ static void write_capture(const char *path, bool with_symbols)
 		sysprof_capture_writer_add_sample(writer, now + 30, 0, 200, 200, stack + 5, 1);
 		sysprof_capture_writer_add_fork(writer, now + 20, 1, 100, 200);
 	}
-	sysprof_capture_writer_unref(writer);
+	sysprof_capture_writer_flush(writer);
 }
 
 static void print_samples(const char *path, SysprofSymbolResolver *resolver)
@@ -68,9 +72,10 @@ static void print_samples(const char *path, SysprofSymbolResolver *resolver)
 		const SysprofCaptureSample *sample = sysprof_capture_reader_read_sample(reader);
 		for (unsigned i = sample->n_addrs; i-- > 1;) {
 			GQuark tag;
-			printf(";%s", sysprof_symbol_resolver_resolve_with_context(
-					      resolver, sample->frame.time, sample->frame.pid,
-					      SYSPROF_ADDRESS_CONTEXT_USER, sample->addrs[i], &tag));
+			printf(";%s",
+			       sysprof_symbol_resolver_resolve_with_context(
+				       resolver, sample->frame.time, sample->frame.pid,
+				       SYSPROF_ADDRESS_CONTEXT_USER, sample->addrs[i], &tag));
 		}
 		putchar('\n');
 	}

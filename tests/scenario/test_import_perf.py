@@ -75,7 +75,17 @@ def test_call_chains_of_two_events(program):
 
 
 def test_a_group_read_with_its_leader_counts_each_record_once(program):
-    run(*RECORD[:4], "-N", "-e", "{cpu-clock,task-clock}:Su", "-F", "999", program)
+    run(
+        *RECORD[:4],
+        "-N",
+        "-e",
+        "{cpu-clock,task-clock}:Su",
+        "-F",
+        "999",
+        "-o",
+        "perf.data",
+        program,
+    )
     stats = run("perf", "report", "--stats").stdout
     assert samples() == int(re.search(r"SAMPLE events:\s*(\d+)", stats)[1])
     assert_share(folded("-e", "task-clock", "perf.data"), "leaf", 0.8)
@@ -131,7 +141,7 @@ FIELDS = [
 @pytest.mark.parametrize("flags", [[], DWARF], ids=["flat", "stacks"])
 def test_script_text_with_any_fields(program, flags):
     named = program.rename("cc1 42")
-    run(*RECORD, "-N", "--sample-cpu", "-d", *flags, f"./{named}", "3000")
+    run(*RECORD, "-N", "--sample-cpu", "-d", *flags, "-o", "perf.data", f"./{named}", "3000")
     for fields in FIELDS:
         extras = ["--header", "--show-mmap-events", "--show-task-events"] * ("time" in fields)
         Path("text").write_text(run("perf", "script", "-F", fields, *extras).stdout)

@@ -38,7 +38,10 @@ def test_versions_and_byte_orders(attr_size, order, pipe):
     file.sample(IN_KERNEL, TEXT + 0x2000010, TEXT + 8, IN_USER, A + 8, B + 8, period=5)
     file.sample(IN_USER, B + 8, period=7)
     path = file.save(pipe)
-    assert folded(path) == {"app;[b.so];[a.so];[kernel.kallsyms]_[k];[snd_hda]_[k]": 1, "app;[b.so]": 1}
+    assert folded(path) == {
+        "app;[b.so];[a.so];[kernel.kallsyms]_[k];[snd_hda]_[k]": 1,
+        "app;[b.so]": 1,
+    }
     assert totals(path) == {"samples": 2, "instructions:upp": 12}
 
 
@@ -75,6 +78,15 @@ def test_last_branch_records_give_the_callers(depth, root):
     file = started(Event(sample_type=pf.USUAL | pf.BRANCH_STACK, branch_type=1 << 11 | 1 << 17))
     file.sample(IN_USER, A + 8, tail=file.words(depth, 0, *[B, A, 0] * depth))
     assert folded(file.save()) == {f"app;{root}{'[b.so];' * depth}[a.so]": 1}
+
+
+@pytest.mark.parametrize("exact, stack", [(0, "[b.so];[b.so];[a.so]"), (1 << 14, "[b.so];[a.so]")])
+def test_the_sampled_address_is_the_innermost_frame(exact, stack):
+    file = started()
+    chain = [IN_KERNEL, TEXT + 8, IN_USER, B + 8, B + 16]
+    body = file.words(A + 8) + file.pack("ii", 7, 7) + file.words(1, 1, len(chain), *chain)
+    file.add(9, body, pf.USER_MODE | exact)
+    assert folded(file.save()) == {f"app;{stack}": 1}
 
 
 def test_a_chain_at_the_kernels_limit_is_truncated():

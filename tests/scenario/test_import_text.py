@@ -9,8 +9,8 @@ import pytest
 from harness import folded, kiln, kiln_json, need, run
 from protobuf import pprof_totals
 
-FOLDED = "поток 1;main;计算(int, char) 30\nпоток 1;main;read_[k] 12\nidle 5\n"
-FOLDED_STACKS = {"поток 1;main;计算(int, char)": 30, "поток 1;main;read_[k]": 12, "idle": 5}
+FOLDED = "поток 1;main;计算(int, char) 30\nпоток 1;main;read_[k] 12\nidle;poll 5\n"
+FOLDED_STACKS = {"поток 1;main;计算(int, char)": 30, "поток 1;main;read_[k]": 12, "idle;poll": 5}
 SCRIPT = """\
 поток 1  70/71 [002] 100.000100:     250000 cpu-clock:ppp:
 \tffffffff81000010 do_read.isra.0+0x10 ([kernel.kallsyms])
@@ -81,7 +81,7 @@ def test_random_folded_stacks_round_trip_through_a_pipe():
     names = ["a", "b c", "x_[k]", "J.run_[j]", "[unknown]", "f<1>", "7", "é"]
     stacks = Counter()
     for _ in range(20000):
-        frames = generator.choices(names, k=generator.randrange(9))
+        frames = generator.choices(names, k=generator.randrange(1, 9))
         stacks[";".join([f"t{generator.randrange(3)}", *frames])] += generator.randrange(1, 2**40)
     text = "".join(f"{stack} {weight}\n" for stack, weight in stacks.items())
     exported = kiln("export", "--format", "folded", "-", input=text).stdout
@@ -90,8 +90,12 @@ def test_random_folded_stacks_round_trip_through_a_pipe():
 
 @pytest.mark.parametrize("root", ["main", "_start", "<module> (app.py:1)"])
 def test_folded_stacks_without_threads_keep_their_root(root):
-    assert stacks_of(f"{root};work 3\n{root} 1\n") == {f"{root};work": 3, root: 1}
+    assert stacks_of(f"{root};work 3\n{root};io 1\n") == {f"{root};work": 3, f"{root};io": 1}
     assert folded("--focus", "^(main|_start|<module>.*)$", "input").total() == 4
+
+
+def test_a_line_of_one_field_is_a_function():
+    assert stacks_of("a;b 3\na 1\n") == {"a;b": 3, "a": 1}
 
 
 def test_folded_weights_with_fractions_keep_their_proportions():
@@ -129,7 +133,7 @@ def test_bad_input_names_the_cause(data, cause):
 
 
 def test_a_directory_that_is_not_perfs():
-    assert "no file \"data\"" in kiln("info", ".", status=1).stderr
+    assert 'no file "data"' in kiln("info", ".", status=1).stderr
 
 
 @pytest.mark.once

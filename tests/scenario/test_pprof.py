@@ -52,7 +52,7 @@ def pprof(*arguments):
 
 
 def real_totals(path):
-    head, rows = re.search(r"^Samples:\n(.*?)\n(.*?)^Locations", pprof("-raw", path), re.M | re.S).groups()
+    head, rows = pprof("-raw", path).split("Samples:\n")[1].split("Locations")[0].split("\n", 1)
     rows = [map(int, row.split()) for row in re.findall(r"^ *(\d[\d ]*):", rows, re.M)]
     names = [kind.rsplit("/", 1)[0] for kind in head.split()]
     return dict(zip(names, map(sum, zip(*rows, strict=True)), strict=True))
@@ -110,7 +110,7 @@ LEGACY = {
     "locks": "--- contention:\ncycles/second=2000000000\nsampling period=5\n900 3 @ 0x1010\n",
     "goroutines": "goroutine profile: total 5\n4 @ 0x1010 0x1020\n\n1 @ 0x1030\n",
     "threads": "--- threadz 1 ---\n\n--- Thread 7f01 (name: main/10) stack: ---\n  0x1010 0x1020\n"
-    f"--- Thread 7f02 (name: io/11) stack: ---\n  [same as previous thread]\n--- Memory map: ---\n",
+    "--- Thread 7f02 (name: io/11) stack: ---\n  [same as previous thread]\n--- Memory map: ---\n",
     "Java heap": "--- heapz 1 ---\nformat = java\nresolution = bytes\n  7048 2 @ 0x3 0x4\n\n"
     " 0x3 a.B.make (B.java:3)\n 0x4 a.B.run (B.java:9)\n",
 }
@@ -171,7 +171,7 @@ def test_real_pprof_reads_an_export():
     assert totals == pprof_totals("profile.kiln") and totals["samples"] == stacks.total()
     raw = pprof("-raw", "out.pb.gz")
     build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", program).stdout)[1]
-    assert re.search(rf"^Mappings\n\d+: \S+ {program} {build_id} \[FN\]\[FL\]\[LN\]\[IN\]", raw, re.M)
+    assert f" {program} {build_id} [FN][FL][LN][IN]" in raw.split("Mappings\n")[1].split("\n")[0]
     assert re.search(r"inlined \S*import_target.c:[89]\b.*\n +leaf \S*import_target.c:16", raw)
     assert "thread:[prog]" in raw and "nanoseconds" in raw
     assert folded("out.pb.gz") == stacks

@@ -26,7 +26,7 @@ def test_samples_forks_and_allocations(tool):
     run(tool, "write", "capture")
     assert folded("capture") == STACKS | {"app;main": 1}
     assert folded("--pid", "200", "capture") == {"app;main": 1}
-    assert folded("-e", "alloc_space", "capture") == {"app;main": 1}
+    assert folded("-e", "alloc_space", "capture") == {"app;main": 48}
     assert pprof_totals("capture")["alloc_space"] == 48
 
     data = Path("capture").read_bytes()

@@ -4,6 +4,8 @@
 #include "formats/embedded.h"
 #include "system/kernel.h"
 
+#include <fnmatch.h>
+
 enum { THOUSANDTH = 1000 * 1000 /* in billionths */ };
 
 /* The first field is set aside, since only the whole file shows whether it names a thread. */
@@ -121,15 +123,19 @@ static bool is_function(const char *root)
 					       "*.rb:*",
 					       "*::*",
 					       "*`*",
-					       "*_[?]"};
+					       "*_\\[?]"};
 	for (size_t i = 0; i < G_N_ELEMENTS(patterns); i++)
-		if (g_pattern_match_simple(patterns[i], root))
+		if (fnmatch(patterns[i], root, 0) == 0)
 			return true;
 	return false;
 }
 
 static bool roots_are_threads(const struct folded_reader *reader)
 {
+	/* A thread with no frames would be a sample of nothing. */
+	vec_for_each (line, &reader->lines)
+		if (!reader->paths.items[line->path].parent)
+			return false;
 	bool all_main = true;
 	for (size_t i = 1; i < reader->paths.count; i++) {
 		if (reader->paths.items[i].parent)

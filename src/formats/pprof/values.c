@@ -1,5 +1,7 @@
 #include "formats/pprof/values.h"
 
+#include <fnmatch.h>
+
 enum { MAX_TYPES = 1000 };
 
 void pprof_values_add_type(struct pprof_values *values, const char *name, const char *unit)
@@ -11,8 +13,8 @@ void pprof_values_add_type(struct pprof_values *values, const char *name, const 
 
 static bool is_named(const struct pprof_values *values, int index, const char *pattern)
 {
-	return g_pattern_match_simple(
-		pattern, profile_string(values->import->profile, values->types.items[index].name));
+	uint32_t name = values->types.items[index].name;
+	return fnmatch(pattern, profile_string(values->import->profile, name), 0) == 0;
 }
 
 /* Heap and lock profiles come as pairs: how many, then how much. */
