@@ -25,7 +25,7 @@ struct binary_header {
 /* A program header. */
 struct segment {
 	uint32_t type, flags;
-	uint64_t address, memory_size, file_offset, file_size;
+	uint64_t address, memory_size, file_offset, file_size, alignment;
 };
 
 /* Decompressed contents; no bytes if there is no such section. */

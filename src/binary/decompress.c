@@ -52,7 +52,7 @@ static enum outcome unpack(enum compression method, struct bytes packed, uint8_t
 }
 
 static enum outcome unpack_into(enum compression method, struct bytes packed, uint64_t room,
-				struct image *image)
+				size_t expected, struct image *image)
 {
 	if (method == COMPRESSION_NONE || !packed.size ||
 	    room > SMALL_SIZE + (uint64_t)packed.size * LARGEST_RATIO)
@@ -60,6 +60,7 @@ static enum outcome unpack_into(enum compression method, struct bytes packed, ui
 	uint8_t *out = image_allocate(image, room);
 	if (!out)
 		return DAMAGED;
+	image_populate(image, expected);
 	enum outcome outcome = unpack(method, packed, out, &image->bytes.size);
 	if (outcome == DONE)
 		out[image->bytes.size] = 0;
@@ -71,7 +72,8 @@ static enum outcome unpack_into(enum compression method, struct bytes packed, ui
 bool decompress_exactly(enum compression method, struct bytes packed, uint64_t size,
 			struct image *image)
 {
-	if (unpack_into(method, packed, size, image) != DONE)
+	/* `size` is only a claim, so a likely ratio limits what is paid for in advance. */
+	if (unpack_into(method, packed, size, packed.size * 16, image) != DONE)
 		return false;
 	if (image->bytes.size == size)
 		return true;
@@ -84,7 +86,7 @@ bool decompress_file(struct bytes packed, struct image *image)
 	/* Room that is not written to costs no memory, so the first guess is generous. */
 	for (uint64_t room = (uint64_t)packed.size * 16;; room *= 8) {
 		enum outcome outcome = unpack_into(compression_of_file(packed), packed,
-						   MIN(room, LARGEST_FILE), image);
+						   MIN(room, LARGEST_FILE), 0, image);
 		if (outcome != NO_ROOM || room >= LARGEST_FILE)
 			return outcome == DONE;
 	}

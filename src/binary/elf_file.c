@@ -97,13 +97,13 @@ static void read_segments(struct binary *binary, struct table_place place)
 		segment.memory_size = cursor_uint(&cursor, word);
 		if (word == 4)
 			segment.flags = cursor_u32(&cursor);
-		uint64_t alignment = cursor_uint(&cursor, word);
+		segment.alignment = cursor_uint(&cursor, word);
 		if (binary->header.debug_only && segment.type == PT_LOAD) {
 			/* objcopy rewrites offsets. Linkers take the first that suits the address.
 			 */
 			if (segment.file_size != segment.memory_size)
 				segment.file_offset =
-					end + (segment.address - end) % MAX(alignment, 1);
+					end + (segment.address - end) % MAX(segment.alignment, 1);
 			segment.file_size = segment.memory_size;
 			end = segment.file_offset + segment.file_size;
 		}

@@ -18,7 +18,7 @@ static struct build_id noted_build_id(const struct binary *binary)
 			id = build_id_from_notes(bytes_slice(binary->image.bytes,
 							     segment->file_offset,
 							     segment->file_size),
-						 4, binary->header.swap);
+						 segment->alignment, binary->header.swap);
 	/* A tool that reserves the note and never fills it in leaves zeros. */
 	return memcmp(id.bytes, (uint8_t[BUILD_ID_MAX]){0}, BUILD_ID_MAX) ? id
 									  : (struct build_id){0};

@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-enum { HUGE_PAGE = 2 << 20, LARGEST_ON_HEAP = 64 << 10, STREAM_PIECE = 1 << 20 };
+enum { LARGEST_ON_HEAP = 64 << 10, STREAM_PIECE = 1 << 20 };
 
 /* The range of one mapped file. Guards are reused but never freed, as a handler may read them. */
 struct guard {
@@ -133,29 +133,29 @@ uint8_t *image_allocate(struct image *image, size_t size)
 	if (size <= LARGEST_ON_HEAP) {
 		start = g_malloc0(size + 1);
 	} else {
-		/* Faulting in small pages would cost half as much as decompressing into them. */
-		size_t slack = size >= HUGE_PAGE ? HUGE_PAGE : 0;
-		reserved = (size | ((size_t)getpagesize() - 1)) + 1;
-		if (size > SIZE_MAX / 2 ||
-		    !(start = reserve(reserved + slack, PROT_READ | PROT_WRITE)))
+		reserved = size + 1;
+		if (!reserved || !(start = reserve(reserved, PROT_READ | PROT_WRITE)))
 			return NULL;
-		if (slack) {
-			size_t before = -(uintptr_t)start % HUGE_PAGE;
-			munmap(start, before);
-			start += before;
-			munmap(start + reserved, slack - before);
-			madvise(start, reserved, MADV_HUGEPAGE);
-		}
 	}
 	*image = (struct image){{start, size}, reserved, NULL};
 	return start;
 }
 
+void image_populate(const struct image *image, size_t size)
+{
+	/* MADV_POPULATE_WRITE, which kernels before 5.14 refuse without harm. */
+	enum { POPULATE_WRITE = 23 };
+	if (image->reserved)
+		madvise((void *)image->bytes.data, MIN(size, image->bytes.size), POPULATE_WRITE);
+}
+
 bool image_copy(struct image *image, struct bytes bytes)
 {
 	uint8_t *copy = image_allocate(image, bytes.size);
-	if (copy && bytes.size)
+	if (copy && bytes.size) {
+		image_populate(image, bytes.size);
 		memcpy(copy, bytes.data, bytes.size);
+	}
 	return copy;
 }
 

@@ -36,6 +36,9 @@ bool image_map(struct image *image, int fd, size_t size);
 /* Returns the zeroed bytes for the caller to fill, or NULL if there is no memory for them. */
 uint8_t *image_allocate(struct image *image, size_t size);
 
+/* Gets the pages of the first `size` bytes at once, which costs less than a fault for each. */
+void image_populate(const struct image *image, size_t size);
+
 bool image_copy(struct image *image, struct bytes bytes);
 
 /* Whether a read has found the mapped file shorter than it was. */
