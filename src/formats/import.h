@@ -13,7 +13,8 @@ struct import {
 	const char *path; /* NULL for a pipe or bytes */
 	struct profile *profile;
 	struct event_sink *sink;
-	bool symbolized; /* a reader sets it if no binary could add to the names */
+	struct timespec saved_at; /* when the file was last written, or zero */
+	bool symbolized;	  /* a reader sets it if no binary could add to the names */
 };
 
 /* "damaged at offset N: <text>". */

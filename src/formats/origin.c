@@ -15,11 +15,7 @@ static int64_t nanoseconds(struct timespec time)
 
 struct origin origin_of(const struct import *import)
 {
-	struct stat status;
-	bool is_file =
-		(import->path ? stat(import->path, &status) : fstat(STDIN_FILENO, &status)) == 0 &&
-		S_ISREG(status.st_mode);
-	return (struct origin){import->profile, is_file ? nanoseconds(status.st_mtim) : 0};
+	return (struct origin){import->profile, nanoseconds(import->saved_at)};
 }
 
 bool origin_is_this_machine(const struct origin *origin)

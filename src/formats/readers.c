@@ -158,6 +158,7 @@ static struct kiln_error *read_any(struct import *import, int wrappers)
 
 static struct kiln_error *read_stream(struct import import, bool *symbolized)
 {
+	import.saved_at = import.stream->saved_at;
 	TRY(read_any(&import, 0));
 	*symbolized = import.symbolized;
 	return NULL;

@@ -43,6 +43,8 @@ struct kiln_error *stream_open(struct stream *stream, const char *path)
 	struct stat status;
 	if (fstat(stream->fd, &status) < 0)
 		return error_errno(errno, "cannot read it");
+	if (S_ISREG(status.st_mode))
+		stream->saved_at = status.st_mtim;
 	if (!S_ISREG(status.st_mode) || !status.st_size || lseek(stream->fd, 0, SEEK_CUR) != 0) {
 		stream->produce = read_some;
 		stream->at_end = stream->stable = false;

@@ -7,15 +7,18 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
+#include <time.h>
+
 /* The most that stream_fill_all takes from a pipe or a decompressor. */
 enum { STREAM_WHOLE_LIMIT = 1 << 30 };
 
 struct stream {
-	struct bytes window; /* what is at hand and has not been consumed */
-	uint64_t offset;     /* of the window's first byte */
-	bool at_end;	     /* nothing follows the window */
-	bool stable;	     /* consumed bytes stay where they are */
-	bool cut_short;	     /* compressed data stopped in the middle */
+	struct bytes window;	  /* what is at hand and has not been consumed */
+	uint64_t offset;	  /* of the window's first byte */
+	bool at_end;		  /* nothing follows the window */
+	bool stable;		  /* consumed bytes stay where they are */
+	bool cut_short;		  /* compressed data stopped in the middle */
+	struct timespec saved_at; /* of a regular file, or zero */
 
 	/* Puts up to `*size` bytes in `into` and sets `*size`, to 0 at the end. */
 	struct kiln_error *(*produce)(struct stream *stream, uint8_t *into, size_t *size);

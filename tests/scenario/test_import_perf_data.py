@@ -223,7 +223,7 @@ def test_random_damage_never_crashes():
 
 # Path, type, the address and file offset of its code, and symbols.
 FILES = [
-    ("/system/a.so", 2, 0x5000, 0x4000, [(0x5000, 16, "_ZN2ns4workEi"), (0x5010, 16, "next")]),
+    ("/system/a.so", 2, 0x5000, 0x4000, [(0x5000, 16, "_ZN2ns4workEi"), (0x5010, 16, "__dl_next")]),
     ("/app/base.apk!/classes.dex", 3, 0, 0, [(0x100, 8, "a.B.before"), (0x108, 8, "a.B.run")]),
     ("jit_app_cache:0-99", 2, 0, 0, [(0x30000, 64, "a.B.hot")]),
     ("[kernel.kallsyms]", 0, 0, 0, [(TEXT + 0x100, 64, "schedule")]),

@@ -60,6 +60,13 @@ def test_text_as_people_save_it(way):
     assert stacks_of(SAVED_AS[way](SCRIPT)) == SCRIPT_STACKS
 
 
+def test_script_without_times_and_with_jit_names():
+    text = "V8 Worker 31912 cpu-clock: \n"
+    text += "            13a80b608e0a RegExp: ?a(?:b|[ c]*) (/tmp/perf-31912.map)\n"
+    text += "                   dd777 v8::Call(int, bool) (/bin/node)\n"
+    assert stacks_of(text) == {"V8 Worker;v8::Call;RegExp: ?a(?:b|[ c]*)": 1}
+
+
 def test_script_weights_are_periods():
     stacks_of(SCRIPT)
     assert pprof_totals("input") == {"samples": 2, "cpu-clock:ppp": 500000}

@@ -277,8 +277,9 @@ bool simpleperf_name_location(struct simpleperf *state, uint32_t location, uint6
 	}
 	if (!symbol)
 		return false;
-	/* A symbol of a kernel module can end in " [module]". */
-	g_autofree char *name = g_strdup(symbol->name);
+	/* Android's linker prefixes its symbols, and a kernel module's can end in " [module]". */
+	g_autofree char *name = g_strdup(
+		symbol->name + (g_str_has_prefix(symbol->name, "__dl_") ? strlen("__dl_") : 0));
 	if (module_in_kernel(module))
 		name[strcspn(name, " ")] = '\0';
 	embedded_name_location(profile, location, name, address - symbol->address,
