@@ -10,6 +10,7 @@ enum {
 	MAX_CANDIDATES = 256,
 	MAX_TRIAL_STEPS = 48,
 	MAX_SAVE_AREA = 128,
+	SMALL_FRAME = 32,
 };
 
 static bool is_code(struct walk *walk, uint64_t pc)
@@ -83,9 +84,10 @@ const struct rule *walk_study(struct walk *walk)
 
 /*
  * Whether the stack goes on from the caller that was just added: to its root, or a good way. If the
- * caller has no rule either, that is left to the rest of the walk, given `may_defer`.
+ * caller has no rule either, that is left to the rest of the walk, given `may_defer`. With
+ * `only_files`, it must not lead back to generated code.
  */
-static bool rest_unwinds(struct walk *walk, bool may_defer)
+static bool rest_unwinds(struct walk *walk, bool may_defer, bool only_files)
 {
 	size_t count = walk->frames.count;
 	unsigned switches = walk->stack_switches, steps = 0;
@@ -101,6 +103,8 @@ static bool rest_unwinds(struct walk *walk, bool may_defer)
 		       ((step == STEP_ROOT || walk->left_copy) && steps > 2) ||
 		       code_is_entry_point(&walk->rules->code,
 					   walk_frame_address(vec_last(&walk->frames)));
+	for (size_t i = count; only_files && unwinds && i < walk->frames.count; i++)
+		unwinds = !walk_is_generated(walk, &walk->frames.items[i]);
 	walk->frames.count = count;
 	walk->stack_switches = switches;
 	vec_last(&walk->frames)->rule = rule;
@@ -137,7 +141,7 @@ static bool find_saved_frame_pointer(struct walk *walk, uint64_t from, uint64_t 
 	     at -= walk->layout->word_size) {
 		struct walk_frame *caller = vec_last(&walk->frames);
 		caller->fp_known = walk_read_word(walk, at, &caller->fp) && caller->fp > slot;
-		if (caller->fp_known && rest_unwinds(walk, false))
+		if (caller->fp_known && rest_unwinds(walk, false, false))
 			return true;
 	}
 	return false;
@@ -150,13 +154,13 @@ struct search {
 	bool may_defer; /* as for rest_unwinds */
 };
 
-static bool try_slot(struct walk *walk, const struct search *search, uint64_t slot)
+static bool try_slot(struct walk *walk, const struct search *search, uint64_t slot, bool only_files)
 {
 	size_t count = walk->frames.count;
 	struct walk_frame before = *vec_last(&walk->frames);
 	if (step_through(walk, search->own, slot) == STEP_TAKEN &&
-	    (rest_unwinds(walk, search->may_defer) ||
-	     (!search->own && find_saved_frame_pointer(walk, before.sp, slot))))
+	    (rest_unwinds(walk, search->may_defer, only_files) ||
+	     (!search->own && !only_files && find_saved_frame_pointer(walk, before.sp, slot))))
 		return true;
 	walk->frames.count = count;
 	*vec_last(&walk->frames) = before;
@@ -166,20 +170,27 @@ static bool try_slot(struct walk *walk, const struct search *search, uint64_t sl
 static bool search_slots(struct walk *walk, const struct search *search)
 {
 	const struct walk_frame frame = *vec_last(&walk->frames);
+	bool in_generated_code = walk_is_generated(walk, &frame);
 	unsigned candidates = 0;
 	for (uint64_t slot = frame.sp, pc; slot < search->end && candidates < MAX_CANDIDATES;
 	     slot += walk->layout->word_size) {
 		if (!walk_read_word(walk, slot, &pc)) {
-			slot = (slot | (CODE_PAGE_SIZE - 1)) + 1 -
-			       walk->layout->word_size; /* a hole */
+			slot = (slot | (CODE_PAGE_SIZE - 1)) + 1 - walk->layout->word_size; /* a hole */
 			continue;
 		}
-		if (!is_code(walk, pc) || !walk_return_site(walk, &pc))
+		const struct site *site = is_code(walk, pc) ? walk_return_site(walk, &pc) : NULL;
+		if (!site)
 			continue;
 		candidates++;
-		if (call_fit(&walk->rules->code, pc, walk_frame_address(&frame)) >= search->least &&
-		    try_slot(walk, search, slot))
+		bool generated = site->generated;
+		enum call_fit fit = call_fit(&walk->rules->code, pc, walk_frame_address(&frame));
+		/* A runtime's frames are littered by its calls to libraries, which unwind to it. */
+		bool only_files = in_generated_code && !generated && fit != FIT_NAMED && slot - frame.sp > SMALL_FRAME;
+		if (fit >= search->least && try_slot(walk, search, slot, only_files))
 			return true;
+		/* Generated code may push a return address by hand, so this one could be right. */
+		if (generated && fit == FIT_NONE && search->may_defer)
+			break;
 	}
 	return false;
 }
@@ -231,6 +242,13 @@ enum step walk_search(struct walk *walk)
 	/* A file that is not at hand most likely has rules, and no frame pointers. */
 	if (frame.rule->kind <= RULE_GO || !site || (!site->has_file && !site->generated))
 		return STEP_FAILED;
+	if (frame.rule->kind == RULE_TRACED && site->generated) {
+		/* The code may have been replaced. If not, it keeps no record to fall back on. */
+		rules_learn(walk->rules, site->address, rules_intern(walk->rules, RULE_UNSTUDIED, NULL));
+		const struct rule *rule = vec_last(&walk->frames)->rule = walk_study(walk);
+		if (rule->kind != RULE_NONE)
+			return walk_step(walk);
+	}
 	if (frame.interrupted && step_from_frameless(walk))
 		return STEP_TAKEN;
 

@@ -245,11 +245,36 @@ enum step walk_apply(struct walk *walk, const struct rule *rule)
 	return STEP_TAKEN;
 }
 
+/*
+ * When compiled Java code calls HotSpot's interpreter, an adapter lowers the stack pointer to make
+ * room for arguments. The interpreter keeps the caller's own just below its frame record.
+ */
+static bool step_from_adapter(struct walk *walk, const struct rule *rule)
+{
+	enum { MOST_ARGUMENT_BYTES = 1 << 16 };
+	if (walk->frames.count < 2)
+		return false;
+	struct walk_frame *frame = vec_last(&walk->frames);
+	uint64_t sp = frame->sp, own_sp;
+	if (frame[-1].rule->kind != RULE_FRAME_POINTER || !walk_read_word(walk, frame[-1].fp - 8, &own_sp) ||
+	    own_sp <= sp || own_sp - sp > MOST_ARGUMENT_BYTES || own_sp % 16)
+		return false;
+	if (!walk_is_generated(walk, frame - 1))
+		return false;
+	frame->sp = own_sp;
+	if (walk_apply(walk, rule) == STEP_TAKEN)
+		return true;
+	vec_last(&walk->frames)->sp = sp;
+	return false;
+}
+
 enum step walk_step(struct walk *walk)
 {
 	const struct rule *rule = vec_last(&walk->frames)->rule;
 	if (G_UNLIKELY(rule->kind == RULE_UNSTUDIED))
 		rule = vec_last(&walk->frames)->rule = walk_study(walk);
+	if (G_UNLIKELY(rule->kind == RULE_TRACED) && step_from_adapter(walk, rule))
+		return STEP_TAKEN;
 	if (G_LIKELY(rule->kind < RULE_ROOT))
 		return walk_apply(walk, rule);
 	walk->left_copy = false;

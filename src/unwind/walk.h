@@ -37,6 +37,12 @@ static inline uint64_t walk_frame_address(const struct walk_frame *frame)
 	return frame->pc - !frame->interrupted;
 }
 
+static inline bool walk_is_generated(struct walk *walk, const struct walk_frame *frame)
+{
+	const struct site *site = rules_site(walk->rules, walk_frame_address(frame));
+	return site && site->generated;
+}
+
 bool walk_read_slowly(struct walk *walk, uint64_t address, unsigned size, uint64_t *value);
 
 static inline bool walk_read_word(struct walk *walk, uint64_t address, uint64_t *value)
