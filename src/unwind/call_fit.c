@@ -27,8 +27,9 @@ static enum call_fit scan_callee(struct code_reader *code, uint64_t start, uint6
 			return FIT_NAMED;
 		bool jumps = in.flow == FLOW_JUMP || in.flow == FLOW_BRANCH;
 		bool stays = in.target >= start && in.target < end;
-		if (jumps &&
-		    (!in.target || (!(bounded && stays) && pc - in.target + NEARBY < 2 * NEARBY)))
+		/* A branch out of a function is mostly to its own cold part. */
+		bool is_near = pc - in.target + NEARBY < 2 * NEARBY;
+		if (jumps && !(bounded && stays) && (is_near || (in.flow == FLOW_JUMP && !stays)))
 			fit = FIT_POSSIBLE;
 		if (in.flow == FLOW_BRANCH && stays)
 			reached = MAX(reached, in.target);

@@ -11,6 +11,7 @@ enum {
 	MAX_TRIAL_STEPS = 48,
 	MAX_SAVE_AREA = 128,
 	SMALL_FRAME = 32,
+	CHECKED_CALLS = 8,
 };
 
 static bool is_code(struct walk *walk, uint64_t pc)
@@ -82,6 +83,21 @@ const struct rule *walk_study(struct walk *walk)
 	return rule;
 }
 
+/* Frames left over from past calls can unwind too, but seldom as one chain of calls. */
+static bool calls_fit(struct walk *walk, size_t first)
+{
+	for (size_t i = first; i < MIN(walk->frames.count, first + CHECKED_CALLS); i++) {
+		const struct walk_frame *caller = &walk->frames.items[i], *callee = caller - 1;
+		uint64_t target;
+		if (!caller->interrupted &&
+		    code_call_before(&walk->rules->code, caller->pc, &target) == CALL_DIRECT &&
+		    call_fit(&walk->rules->code, caller->pc, walk_frame_address(callee)) ==
+			    FIT_NONE)
+			return false;
+	}
+	return true;
+}
+
 /*
  * Whether the stack goes on from the caller that was just added: to its root, or a good way. If the
  * caller has no rule either, that is left to the rest of the walk, given `may_defer`. With
@@ -103,6 +119,7 @@ static bool rest_unwinds(struct walk *walk, bool may_defer, bool only_files)
 		       ((step == STEP_ROOT || walk->left_copy) && steps > 2) ||
 		       code_is_entry_point(&walk->rules->code,
 					   walk_frame_address(vec_last(&walk->frames)));
+	unwinds = unwinds && calls_fit(walk, count);
 	for (size_t i = count; only_files && unwinds && i < walk->frames.count; i++)
 		unwinds = !walk_is_generated(walk, &walk->frames.items[i]);
 	walk->frames.count = count;
@@ -149,7 +166,7 @@ static bool find_saved_frame_pointer(struct walk *walk, uint64_t from, uint64_t 
 
 struct search {
 	const struct rule *own; /* the frame's rule, if it lacks only the frame pointer's value */
-	uint64_t end;
+	uint64_t start, end;
 	enum call_fit least;
 	bool may_defer; /* as for rest_unwinds */
 };
@@ -172,10 +189,11 @@ static bool search_slots(struct walk *walk, const struct search *search)
 	const struct walk_frame frame = *vec_last(&walk->frames);
 	bool in_generated_code = walk_is_generated(walk, &frame);
 	unsigned candidates = 0;
-	for (uint64_t slot = frame.sp, pc; slot < search->end && candidates < MAX_CANDIDATES;
+	for (uint64_t slot = search->start, pc; slot < search->end && candidates < MAX_CANDIDATES;
 	     slot += walk->layout->word_size) {
 		if (!walk_read_word(walk, slot, &pc)) {
-			slot = (slot | (CODE_PAGE_SIZE - 1)) + 1 - walk->layout->word_size; /* a hole */
+			slot = (slot | (CODE_PAGE_SIZE - 1)) + 1 -
+			       walk->layout->word_size; /* a hole */
 			continue;
 		}
 		const struct site *site = is_code(walk, pc) ? walk_return_site(walk, &pc) : NULL;
@@ -185,7 +203,8 @@ static bool search_slots(struct walk *walk, const struct search *search)
 		bool generated = site->generated;
 		enum call_fit fit = call_fit(&walk->rules->code, pc, walk_frame_address(&frame));
 		/* A runtime's frames are littered by its calls to libraries, which unwind to it. */
-		bool only_files = in_generated_code && !generated && fit != FIT_NAMED && slot - frame.sp > SMALL_FRAME;
+		bool only_files = in_generated_code && !generated && fit != FIT_NAMED &&
+				  slot - frame.sp > SMALL_FRAME;
 		if (fit >= search->least && try_slot(walk, search, slot, only_files))
 			return true;
 		/* Generated code may push a return address by hand, so this one could be right. */
@@ -227,10 +246,17 @@ static bool step_from_frameless(struct walk *walk)
 enum step walk_search(struct walk *walk)
 {
 	const struct walk_frame frame = *vec_last(&walk->frames);
-	struct search search = {
-		.end = frame.sp + MAX_SEARCH_BYTES, .least = FIT_POSSIBLE, .may_defer = true};
+	struct search search = {.start = frame.sp,
+				.end = frame.sp + MAX_SEARCH_BYTES,
+				.least = FIT_POSSIBLE,
+				.may_defer = true};
 	if (!frame.fp_known && frame.rule->has_frame_record &&
 	    frame.rule->row.cfa_register == walk->layout->fp) {
+		uint64_t function, function_end;
+		if (code_function(&walk->rules->code, walk_frame_address(&frame), &function,
+				  &function_end))
+			search.start += trace_prologue(&walk->rules->code, function, frame.pc);
+		search.end = search.start + MAX_SEARCH_BYTES;
 		search.own = frame.rule;
 		search.least = FIT_NAMED;
 		if (search_slots(walk, &search))
@@ -244,7 +270,8 @@ enum step walk_search(struct walk *walk)
 		return STEP_FAILED;
 	if (frame.rule->kind == RULE_TRACED && site->generated) {
 		/* The code may have been replaced. If not, it keeps no record to fall back on. */
-		rules_learn(walk->rules, site->address, rules_intern(walk->rules, RULE_UNSTUDIED, NULL));
+		rules_learn(walk->rules, site->address,
+			    rules_intern(walk->rules, RULE_UNSTUDIED, NULL));
 		const struct rule *rule = vec_last(&walk->frames)->rule = walk_study(walk);
 		if (rule->kind != RULE_NONE)
 			return walk_step(walk);

@@ -256,8 +256,9 @@ static bool step_from_adapter(struct walk *walk, const struct rule *rule)
 		return false;
 	struct walk_frame *frame = vec_last(&walk->frames);
 	uint64_t sp = frame->sp, own_sp;
-	if (frame[-1].rule->kind != RULE_FRAME_POINTER || !walk_read_word(walk, frame[-1].fp - 8, &own_sp) ||
-	    own_sp <= sp || own_sp - sp > MOST_ARGUMENT_BYTES || own_sp % 16)
+	if (frame[-1].rule->kind != RULE_FRAME_POINTER ||
+	    !walk_read_word(walk, frame[-1].fp - 8, &own_sp) || own_sp <= sp ||
+	    own_sp - sp > MOST_ARGUMENT_BYTES || own_sp % 16)
 		return false;
 	if (!walk_is_generated(walk, frame - 1))
 		return false;

@@ -241,16 +241,39 @@ static bool advance(struct trace *trace, const struct instruction *in)
 	return false;
 }
 
-bool trace_to_return(struct code_reader *code, uint64_t pc, bool after_call, struct cfi_row *row)
+static struct trace *start_trace(struct code_reader *code, uint64_t pc)
 {
-	g_autofree struct trace *trace = g_new(struct trace, 1);
+	struct trace *trace = g_new(struct trace, 1);
 	trace->code = code;
 	trace->branch_count = 0;
 	memset(trace->visited, 0, sizeof trace->visited);
-	struct path *path = &trace->path;
-	*path = (struct path){.pc = pc};
+	trace->path = (struct path){.pc = pc};
 	for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
-		path->registers[number] = (struct value){VALUE_SUM, (uint8_t)number};
+		trace->path.registers[number] = (struct value){VALUE_SUM, (uint8_t)number};
+	return trace;
+}
+
+uint64_t trace_prologue(struct code_reader *code, uint64_t start, uint64_t pc)
+{
+	enum { LONGEST_PROLOGUE = 48 };
+	g_autofree struct trace *trace = start_trace(code, start);
+	const struct value *sp = &trace->path.registers[code->layout->sp],
+			   *fp = &trace->path.registers[code->layout->fp];
+	int64_t size = 0;
+	struct instruction in;
+	for (unsigned i = 0;
+	     i < LONGEST_PROLOGUE && trace->path.pc != pc &&
+	     code_decode(code, trace->path.pc, &in) && in.flow != FLOW_CALL && advance(trace, &in);
+	     i++)
+		if (sp->kind == VALUE_SUM && fp->kind == VALUE_SUM && sp->base == fp->base)
+			size = (int64_t)fp->offset - sp->offset;
+	return (uint64_t)MAX(size, 0);
+}
+
+bool trace_to_return(struct code_reader *code, uint64_t pc, bool after_call, struct cfi_row *row)
+{
+	g_autofree struct trace *trace = start_trace(code, pc);
+	struct path *path = &trace->path;
 	if (after_call)
 		pass_call(trace);
 

@@ -205,3 +205,16 @@ def test_arm64(flags):
     emulator = ["qemu-aarch64", "-cpu", "max,pauth-impdef=on"]
     Path("perf.data").write_bytes(run(*emulator, program, *kinds, text=False).stdout)
     assert_kinds(folded("perf.data"), kinds)
+
+
+def test_a_blocked_stack_without_its_frame_pointer_takes_no_stale_frames():
+    """An ordinary user learns only the stack pointer and the pc of a thread that waits."""
+    source = """#include <stdio.h>
+    #include <unistd.h>
+    void noise(void) { char text[99]; sprintf(text, "%f", 1.5); fputs(text, stderr); }
+    void nap(void) { char unused[3000]; usleep(30000); }
+    void call(void (*function)(void)) { function(); }
+    int main(void) { for (int i = 0; i < 4; i++) call(noise), nap(), call(noise), call(nap); }"""
+    stacks = through(record(build(source, "-O0"), flags=["--wall"], ordinary=True), ";nap;")
+    assert_share(stacks, MAIN + ";(call;)?nap;usleep", 1)
+    assert_share(stacks, ";call;nap", 0.1)
