@@ -168,20 +168,20 @@ static void shorten_demangled(GString *name, GString *signature, const char *tex
 		g_string_truncate(name, name->len - hash);
 }
 
-static bool demangle_stem(GString *name, GString *signature, char *stem)
+static bool demangle_stem(GString *name, GString *signature, const char *stem)
 {
 	if (run_rust(stem, name))
 		return true;
-	/* What follows a dot marks a piece or variant. Only OpenMP's regions stay apart. */
-	char *dot = strchr(stem, '.');
-	if (dot)
-		*dot = 0;
 	size_t start = name->len;
 	if (!run_cxx(stem, DMGL_PARAMS | DMGL_RET_DROP, name) && !run_cxx(stem, 0, name))
 		return false;
+	/* Any other suffix marks a piece or a variant too. Only OpenMP's regions stay apart. */
+	const char *clone = strstr(name->str + start, " [clone "), *dot = strchr(stem, '.');
+	if (clone)
+		g_string_truncate(name, (size_t)(clone - name->str));
 	drop_parameters(name, start, signature);
-	if (dot && strstr(dot + 1, "omp_"))
-		g_string_append(g_string_append_c(name, '.'), dot + 1);
+	if (dot && strstr(dot, "omp_"))
+		g_string_append(name, dot);
 	return true;
 }
 
@@ -203,7 +203,9 @@ void demangle_function(GString *name, GString *signature, const char *symbol)
 		if (demangle_stem(name, signature, stem))
 			return;
 	}
-	g_string_append_len(name, symbol, (gssize)length);
+	/* glibc calls its own functions under this prefix. */
+	size_t prefix = length > 5 && g_str_has_prefix(symbol, "__GI_") ? 5 : 0;
+	g_string_append_len(name, symbol + prefix, (gssize)(length - prefix));
 }
 
 void demangle_whole(GString *name, const char *symbol)

@@ -37,11 +37,13 @@ static void demangle(struct function_name *name, const char *linkage_name)
 void name_from_symbol(struct binary *binary, const struct symbol *symbol,
 		      struct function_name *name)
 {
-	name->linkage_name = symbol->name;
-	demangle(name, symbol->name);
-	if (symbols_has_namesake(binary, symbol))
+	struct symbol original = *symbol;
+	symbols_find_original(binary, NULL, &original);
+	name->linkage_name = original.name;
+	demangle(name, original.name);
+	if (symbols_has_namesake(binary, &original))
 		g_string_append_printf(name->scope, "%s%s", name->scope->len ? " " : "",
-				       last_part(symbol->file));
+				       last_part(original.file));
 }
 
 /*
@@ -57,10 +59,12 @@ static const char *name_of_copy(struct binary *binary, const struct dwarf_entry 
 	    !symbols_find_address(binary, SYMBOL_CODE, address, own, &symbol) ||
 	    symbol.address != address)
 		return NULL;
+	symbols_find_original(binary, own, &symbol);
 	if (symbol_is_mangled(symbol.name)) {
 		/* A linker that folds identical code may have put another function's name there. */
 		g_autofree char *word = g_strndup(own, own ? strcspn(own, "<") : 0);
-		bool spelt_out = word && *word != '~' && !g_str_has_prefix(word, "operator");
+		bool spelt_out = word && *word != '~' && !g_str_has_prefix(word, "operator") &&
+				 strcmp(word, "__tls_init") != 0;
 		return !spelt_out || strstr(symbol.name, word) ? symbol.name : NULL;
 	}
 	/* What is left after a dot is a variant for one processor, or an assembler's doing. */

@@ -79,6 +79,12 @@ static struct cursor little_endian(struct bytes code)
 	return cursor_over(code, G_BYTE_ORDER == G_BIG_ENDIAN);
 }
 
+static uint64_t sign_extend(uint64_t value, unsigned bits)
+{
+	uint64_t sign = (uint64_t)1 << (bits - 1);
+	return ((value & (2 * sign - 1)) ^ sign) - sign;
+}
+
 static bool take(struct cursor *code, const char *bytes, size_t size)
 {
 	bool there = bytes_start_with((struct bytes){code->at, cursor_left(code)}, bytes, size);
@@ -144,8 +150,7 @@ static void list_arm64_stubs(const struct elf_section *section, struct slots *sl
 		uint32_t word = cursor_u32(&code);
 		if ((word & 0x9f00001f) == 0x90000010) {
 			uint64_t pages = (word >> 5 & 0x7ffff) << 2 | (word >> 29 & 3);
-			pages = (pages ^ 0x100000) - 0x100000;
-			slot = (((section->address + at) >> 12) + pages) << 12;
+			slot = (((section->address + at) >> 12) + sign_extend(pages, 21)) << 12;
 		} else if ((word & 0xffc003ff) == 0xf9400211) {
 			slot += (word >> 10 & 0xfff) * 8;
 		} else if (word == 0xd61f0220) {
@@ -181,15 +186,17 @@ void list_plt_stubs(struct binary *binary, struct listed_symbols *listed)
 /* Where the last instruction of a function jumps to, or 0. */
 static uint64_t final_jump(struct binary *binary, const struct listed_symbol *symbol)
 {
-	bool arm = binary->header.machine == EM_AARCH64;
-	uint64_t end = symbol->address + symbol->size, size = arm ? 4 : 5;
-	struct cursor code = little_endian(binary_bytes_at(binary, end - size));
-	if (symbol->size < size)
-		return 0;
-	if (!arm)
-		return take(&code, "\xe9", 1) ? end + (uint64_t)(int32_t)cursor_u32(&code) : 0;
-	uint64_t word = cursor_u32(&code);
-	return word >> 26 == 5 ? end - 4 + (((word & 0x3ffffff) ^ 0x2000000) - 0x2000000) * 4 : 0;
+	uint64_t end = symbol->address + symbol->size;
+	if (binary->header.machine == EM_AARCH64) {
+		struct cursor code = little_endian(binary_bytes_at(binary, end - 4));
+		uint32_t word = cursor_u32(&code);
+		return word >> 26 == 5 ? end - 4 + sign_extend(word, 26) * 4 : 0;
+	}
+	struct cursor near = little_endian(binary_bytes_at(binary, end - 5)),
+		      nearer = little_endian(binary_bytes_at(binary, end - 2));
+	if (symbol->size >= 5 && take(&near, "\xe9", 1))
+		return end + sign_extend(cursor_u32(&near), 32);
+	return take(&nearer, "\xeb", 1) ? end + sign_extend(cursor_u8(&nearer), 8) : 0;
 }
 
 void list_vdso_bodies(struct binary *binary, struct listed_symbols *listed)

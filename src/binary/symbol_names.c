@@ -94,6 +94,26 @@ void symbols_find_name(struct binary *binary, const char *name, struct symbol_li
 	}
 }
 
+void symbols_find_original(struct binary *binary, const char *preferred, struct symbol *symbol)
+{
+	size_t length = symbol_stem_length(symbol->name);
+	if (symbol->name[length] != '.' || symbol_is_mangled(symbol->name))
+		return;
+	struct symbol_index *index = symbol_index_of(binary, SYMBOL_CODE);
+	const struct listed_symbol *original = NULL;
+	uint32_t at = first_with_stem(index, symbol->name);
+	for (int i = 0; at && i < MOST_COMPARED; i++, at = index->next_with_stem[at - 1]) {
+		const struct listed_symbol *next = symbol_at(index, at - 1);
+		if (strncmp(next->name, symbol->name, length) == 0 && !next->name[length] &&
+		    (next->file == symbol->file || (!next->file && !original)))
+			original = next;
+	}
+	g_autofree char *stem = g_strndup(symbol->name, length);
+	if (original)
+		symbols_find_address(binary, SYMBOL_CODE, original->address,
+				     preferred ? preferred : stem, symbol);
+}
+
 /* One function may have many pieces and clones, but never two symbols of the same full name. */
 bool symbols_has_namesake(struct binary *binary, const struct symbol *symbol)
 {

@@ -38,6 +38,9 @@ void symbols_find_name(struct binary *binary, const char *name, struct symbol_li
 /* Only the first of those two searches, which takes constant time. */
 void symbols_find_linkage_name(struct binary *binary, const char *name, struct symbol_list *found);
 
+/* Moves from a clone or a piece to the function itself, if that has a symbol too. */
+void symbols_find_original(struct binary *binary, const char *preferred, struct symbol *symbol);
+
 /* Whether a function of the same name, in another file, has to be told apart from this one. */
 bool symbols_has_namesake(struct binary *binary, const struct symbol *symbol);
 

@@ -201,7 +201,6 @@ static void read_origins(struct dwarf_unit *unit, struct dwarf_code *code)
 			continue;
 		entry = dwarf_origin(entry);
 		uint64_t *address = id_map_at(&code->by_origin, dwarf_entry_id(&entry));
-		/* gcc lists a function's clones before the function, which has the aliases. */
 		*address = function->address;
 	}
 	id_map_freeze(&code->by_origin);
