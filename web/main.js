@@ -137,7 +137,7 @@ function start(app) {
 loadProfile().then(
   (profile) => start(new App(profile)),
   (error) => {
-    const advice = "The file is damaged, or this browser is from before mid-2023.";
+    const advice = "The file is damaged, or this browser is from before late 2023.";
     fill(document.body, placeholder("The profile cannot be read", `${advice} (${error})`));
   },
 );

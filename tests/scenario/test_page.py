@@ -208,7 +208,7 @@ def test_the_url_holds_the_state():
     small_profile()
     with Page() as page:
         page.select_time(0.1, 0.95)
-        page.press("x", "i", "d", "2", "ArrowDown", "ArrowRight", "/", "a")
+        page.press("x", "i", "d", "2", "ArrowDown", "ArrowRight", "ArrowRight", "/", "a")
         page.tab.waitForURL("**search=a*")
         before = page.text("body")
         page.tab.reload()

@@ -2,7 +2,6 @@
 
 import os
 import random
-import re
 import signal
 
 import pytest
@@ -126,9 +125,11 @@ def test_random_keys_and_sizes_do_no_harm():
     with view() as terminal:
         for width, height in [(200, 60), (31, 7), (5, 2), (72, 9), (40, 40), (120, 20)]:
             terminal.resize(width, height)
+            terminal.expect(rf"\A Kiln .{{{width - 7},{width - 6}}}$" if width > 5 else "^Too s")
             terminal.press(*rng.choices(keys, k=150), "Enter")
-        screen = terminal.press("1").expect(r"Function \(by|No samples", "q quit")
-        assert len(screen.splitlines()) == 20 and re.match(r" Kiln .{105}", screen)
+        terminal.press("1").expect(
+            r"Function \(by|No samples", r"\A Kiln .{113}\n(.*\n){18}\? help"
+        )
         leave(terminal)
 
 

@@ -244,6 +244,13 @@ static void draw_bottom_line(struct tui *tui, const char *hint)
 	}
 }
 
+static const char *why_empty(const struct tui *tui)
+{
+	if (tui->thread || tui->focus || tui->ignore)
+		return "No samples pass the filters. Esc clears them.";
+	return tui->options.live ? "No samples yet." : "No samples.";
+}
+
 void tui_draw(struct tui *tui, const struct pane *const *panes)
 {
 	screen_clear(tui->screen);
@@ -257,8 +264,7 @@ void tui_draw(struct tui *tui, const struct pane *const *panes)
 		if (tui->cost.samples || tui->pane >= PANE_THREADS)
 			panes[tui->pane]->draw(tui);
 		else
-			screen_put(tui->screen, 0,
-				   tui->options.live ? "No samples yet." : "No samples.");
+			screen_put(tui->screen, 0, why_empty(tui));
 		draw_status(tui);
 		draw_bottom_line(tui, panes[tui->pane]->hint);
 	}

@@ -42,10 +42,10 @@ static void set_up_colors(void)
 	start_color();
 	use_default_colors();
 	bool few = COLORS < 256;
-	for (short ink = INK_RED; ink < INK_USER; ink++)
-		init_pair(ink, ink, -1);
-	for (short ink = INK_USER; ink < INKS; ink++)
-		init_pair(ink, few ? COLOR_BLACK : 16, fills[ink][few]);
+	for (int ink = INK_RED; ink < INK_USER; ink++)
+		init_pair((short)ink, (short)ink, -1);
+	for (int ink = INK_USER; ink < INKS; ink++)
+		init_pair((short)ink, few ? COLOR_BLACK : 16, fills[ink][few]);
 }
 
 struct kiln_error *screen_open(struct screen **result)

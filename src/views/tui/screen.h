@@ -12,6 +12,9 @@ enum key {
 	KEY_IS_ENTER = '\n',
 	KEY_IS_ESCAPE = 27,
 	KEY_IS_BACKSPACE = 127,
+};
+
+enum special_key {
 	KEY_IS_UP = 256,
 	KEY_IS_DOWN,
 	KEY_IS_LEFT,
@@ -26,7 +29,7 @@ enum key {
 };
 
 /* A look is one ink and any of the flags. */
-enum look {
+enum ink {
 	INK_PLAIN,
 	/* In the order of the terminal's own colours. */
 	INK_RED,
@@ -45,6 +48,9 @@ enum look {
 	INK_UNKNOWN,
 	INK_MATCH,
 	INKS,
+};
+
+enum look_flag {
 	LOOK_BOLD = 1 << 8,
 	LOOK_DIM = 1 << 9,
 	LOOK_REVERSE = 1 << 10,
