@@ -80,7 +80,7 @@ def test_default_event_unwinds_without_frame_pointers(guest):
 
 def test_kernel_frames_sit_on_the_user_stack(guest):
     stacks = recorded(guest, f"{CLOCK} -- subject read 800")
-    assert_share(stacks, r"_start;.*main;read_zeros;.*read;.*vfs_read_\[k\];.*read_zero_\[k\]", 0.6)
+    assert_share(stacks, r"_start;.*main;read_zeros;.*read;.*ksys_read_\[k\];vfs_read_\[k\];", 0.6)
 
 
 # tcrypt hashes with wp512 while it loads, then fails to load by design.

@@ -58,8 +58,10 @@ pkgconfig = 'pkg-config'
 sys_root = '{self.sysroot}'
 pkg_config_libdir = ['{libraries[0]}/pkgconfig', '{self.sysroot}/usr/share/pkgconfig']
 [built-in options]
-c_args = ['--sysroot={self.sysroot}']
-c_link_args = ['--sysroot={self.sysroot}', '-L{libraries[0]}',
+# The compiler's own C library would come before the sysroot's, which may be newer.
+c_args = ['--sysroot={self.sysroot}', '-isystem{self.sysroot}/usr/include/{self.triplet}',
+    '-isystem{self.sysroot}/usr/include/.']
+c_link_args = ['--sysroot={self.sysroot}', '-B{libraries[0]}', '-L{libraries[0]}',
     '-Wl,-rpath-link,{":".join(libraries)}']
 [host_machine]
 system = 'linux'
