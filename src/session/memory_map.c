@@ -10,8 +10,8 @@
 #include "system/process.h"
 #include "system/process_files.h"
 #include "system/process_maps.h"
+#include "system/process_memory.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/utsname.h>
 
@@ -33,12 +33,10 @@ static struct binary *open_vdso(pid_t pid, const struct process_map *entry,
 				struct binary_store *store)
 {
 	enum { MAX_SIZE = 1 << 20 };
-	g_autofree char *path = g_strdup_printf("/proc/%d/mem", process_live_thread(pid));
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 	size_t size = MIN(entry->end - entry->start, MAX_SIZE);
 	g_autofree uint8_t *image = g_malloc(size);
 	struct binary *binary = NULL;
-	if (fd >= 0 && pread(fd, image, size, (off_t)entry->start) == (ssize_t)size)
+	if (process_memory_read(process_live_thread(pid), entry->start, image, size))
 		kiln_error_free(binary_store_adopt_image(store, (struct bytes){image, size},
 							 entry->path, &binary));
 	return binary;

@@ -153,10 +153,13 @@ static size_t name_from_file(struct symbolizer *symbolizer, const struct module 
 	if (!file.binary)
 		return 0;
 	g_autofree struct location_address *addresses =
-		g_memdup2(wanted->items.items, wanted->items.count * sizeof *addresses);
-	for (size_t i = 0; i < wanted->items.count; i++)
-		addresses[i].address += file.base;
-	return symbolize_addresses(profile, file.binary, addresses, wanted->items.count);
+		g_new(struct location_address, wanted->items.count);
+	size_t count = 0;
+	vec_for_each (item, &wanted->items)
+		if (item->address < file.size)
+			addresses[count++] = (struct location_address){file.base + item->address,
+								       item->location};
+	return symbolize_addresses(profile, file.binary, addresses, count);
 }
 
 static bool is_running(const struct profile *profile, const struct module *module)

@@ -103,14 +103,19 @@ static struct binary *find_module(struct kernel_files *files, const char *name, 
 	return find_among(files, files->installed_modules, name, id);
 }
 
-static bool find_text(struct binary *vmlinux, uint64_t *address)
+/* A vmlinux starts with _text. A module's start-up code is loaded apart from the rest. */
+static void find_code(struct kernel_file *file, bool is_image)
 {
-	/* Every vmlinux starts with _text, and its section headers say so without a search. */
-	*address = UINT64_MAX;
-	vec_for_each (section, &vmlinux->sections)
+	uint64_t start = UINT64_MAX, end = 0;
+	vec_for_each (section, &file->binary->sections) {
+		if (!elf_section_is_code(section) || g_str_has_prefix(section->name, ".init"))
+			continue;
 		if (strcmp(section->name, ".head.text") == 0 || strcmp(section->name, ".text") == 0)
-			*address = MIN(*address, section->address);
-	return *address != UINT64_MAX;
+			start = MIN(start, section->address);
+		end = MAX(end, section->address + section->size);
+	}
+	file->base = is_image ? start : 0;
+	file->size = end > file->base ? end - file->base : 0;
 }
 
 struct kernel_file kernel_files_find(struct kernel_files *files, const char *name, const char *path,
@@ -125,8 +130,8 @@ struct kernel_file kernel_files_find(struct kernel_files *files, const char *nam
 		file.binary = search_by_build_id(files->store, id);
 	if (!file.binary && effort == KERNEL_SEARCH_SERVERS)
 		file.binary = search_servers(files->store, id, DEBUGINFOD_DEBUG_FILE);
-	if (file.binary && is_image && !find_text(file.binary, &file.base))
-		file.binary = NULL;
+	if (file.binary)
+		find_code(&file, is_image);
 	return file;
 }
 

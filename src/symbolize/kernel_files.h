@@ -23,6 +23,7 @@ enum kernel_search {
 struct kernel_file {
 	struct binary *binary; /* NULL if none has that build ID */
 	uint64_t base;	       /* the ELF address of offset 0 */
+	uint64_t size;	       /* past this, what is in memory has no fixed place in the file */
 };
 
 /* `name` is KERNEL_IMAGE_NAME or "[ext4]". `path` is where a recording says that it was, or "". */

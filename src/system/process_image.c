@@ -2,31 +2,29 @@
 
 #include "base/cleanup.h"
 #include "system/process_maps.h"
+#include "system/process_memory.h"
 
 #include <elf.h>
-#include <fcntl.h>
 #include <sys/mman.h>
 
-enum { MAX_IMAGE_SIZE = 1 << 30, MAX_DYNAMIC_ENTRIES = 4096, PIECE_SIZE = 1 << 16 };
+enum { MAX_IMAGE_SIZE = 1 << 30, MAX_DYNAMIC_ENTRIES = 4096, PIECE_SIZE = 4096 };
 
 #define READ_AT(fd, item, offset) \
 	(pread(fd, item, sizeof *(item), (off_t)(offset)) == sizeof *(item))
 #define WRITE_AT(fd, item, offset) \
 	(pwrite(fd, item, sizeof *(item), (off_t)(offset)) == sizeof *(item))
 
-static bool copy_map(int memory, const struct process_map *map, int image)
+static bool copy_map(pid_t pid, const struct process_map *map, int image)
 {
 	uint64_t size = map->end - map->start;
 	if (map->file_offset > MAX_IMAGE_SIZE || size > MAX_IMAGE_SIZE - map->file_offset)
 		return false;
-	g_autofree char *piece = g_malloc(PIECE_SIZE);
-	ssize_t got;
-	/* Pages past the end of the file cannot be read. */
-	for (uint64_t at = 0; at < size; at += got) {
-		got = pread(memory, piece, MIN(PIECE_SIZE, size - at), (off_t)(map->start + at));
-		if (got <= 0)
+	char piece[PIECE_SIZE];
+	for (uint64_t at = 0; at < size; at += sizeof piece) {
+		/* Pages past the end of the file cannot be read. */
+		if (!process_memory_read(pid, map->start + at, piece, sizeof piece))
 			return at > 0;
-		if (pwrite(image, piece, got, (off_t)(map->file_offset + at)) != got)
+		if (!WRITE_AT(image, &piece, map->file_offset + at))
 			return false;
 	}
 	return true;
@@ -72,9 +70,7 @@ int process_image_open(pid_t pid, uint64_t address)
 	vec_for_each (map, &maps.maps)
 		if (map->start <= address && address < map->end && map->inode && !map->shared)
 			code = map;
-	g_autofree char *path = g_strdup_printf("/proc/%d/mem", pid);
-	AUTO_CLOSE int memory = code ? open(path, O_RDONLY | O_CLOEXEC) : -1;
-	if (memory < 0)
+	if (!code)
 		return -1;
 	/* The loader puts a file's segments next to each other. */
 	const struct process_map *first = code, *last = code;
@@ -85,7 +81,7 @@ int process_image_open(pid_t pid, uint64_t address)
 	int image = memfd_create("image", MFD_CLOEXEC);
 	bool whole = image >= 0 && first->file_offset == 0;
 	for (const struct process_map *map = first; whole && map <= last; map++)
-		whole = !map->protection || copy_map(memory, map, image);
+		whole = !map->protection || copy_map(pid, map, image);
 	if (whole && repair(image, first->start))
 		return image;
 	close_if_open(&image);

@@ -46,8 +46,9 @@ struct event_list {
 
 /* Where names are looked up. Zero gives this machine's. */
 struct event_lookup {
-	struct binary_store *store; /* for probes and watchpoints by symbol */
-	const char *program;	    /* the binary of a probe or watchpoint that names none */
+	struct binary_store *store; /* for probes */
+	const char *program;	    /* the binary of a probe that names none */
+	pid_t pid;		    /* a running target, whose own libraries come first; or 0 */
 	const char *pmu_folder;	    /* in place of /sys/bus/event_source/devices */
 };
 

@@ -6,10 +6,13 @@
 
 #include "base/cleanup.h"
 #include "base/output.h"
+#include "binary/image.h"
 #include "binary/symbols.h"
 #include "record/events/pmu.h"
 #include "record/events/tracepoints.h"
 #include "system/permissions.h"
+#include "system/process_files.h"
+#include "system/process_maps.h"
 #include "system/text_file.h"
 #include "system/tracefs.h"
 
@@ -20,6 +23,7 @@
 #include <inttypes.h>
 #include <linux/hw_breakpoint.h>
 #include <signal.h>
+#include <sys/utsname.h>
 
 #define PROBE_SYSTEM "kiln"
 
@@ -33,14 +37,36 @@ bool probe_has_prefix(const char *text)
 	return false;
 }
 
+/* "libc" stands for "libc.so.6". */
+static int open_mapped(pid_t pid, const char *name)
+{
+	CLEANUP(process_maps_deinit) struct process_maps maps = {0};
+	kiln_error_free(process_maps_read(pid, &maps));
+	g_autofree char *library = g_strconcat(name, ".so", NULL);
+	vec_for_each (map, &maps.maps) {
+		g_autofree char *path = g_strndup(map->path, mapped_path_length(map->path));
+		const char *slash = strrchr(path, '/');
+		if (slash && (strcmp(path, name) == 0 || strcmp(slash + 1, name) == 0 ||
+			      g_str_has_prefix(slash + 1, library)))
+			return mapped_file_open(&(struct mapped_file){pid, map->start, map->end,
+								      map->path, map->device,
+								      map->inode},
+						NULL);
+	}
+	return -1;
+}
+
 /* A path, a program in PATH, or a library such as "libc" or "libssl.so.3". NULL if none. */
 static char *find_binary(const char *name)
 {
 	char *path = strchr(name, '/') ? g_strdup(name) : g_find_program_in_path(name);
 	if (path || g_file_test(name, G_FILE_TEST_IS_REGULAR))
 		return path ?: g_strdup(name);
-	g_autofree char *pattern = g_strdup_printf("{/usr/local,/usr,}/lib{/*-linux-*,64,}/%s%s",
-						   name, strstr(name, ".so") ? "" : ".so.[0-9]*");
+	struct utsname system = {0};
+	uname(&system);
+	g_autofree char *pattern =
+		g_strdup_printf("{/usr/local,/usr,}/lib{/%s-linux-*,64,}/%s%s", system.machine,
+				name, strstr(name, ".so") ? "" : ".so.[0-9]*");
 	glob_t found;
 	if (glob(pattern, GLOB_BRACE, NULL, &found) == 0)
 		path = g_strdup(found.gl_pathv[0]);
@@ -48,17 +74,25 @@ static char *find_binary(const char *name)
 	return path;
 }
 
-static struct kiln_error *open_binary(const struct event_lookup *lookup, const char *name,
+static struct kiln_error *open_binary(const struct event_lookup *lookup, const char *name, int *fd,
 				      struct binary **binary)
 {
 	if (!name || !lookup->store)
 		return error_new(KILN_ERROR_USAGE,
-				 "without a command, name the file: uprobe:FILE:FUNCTION, or give "
-				 "the address that `kiln maps -p PID NAME` prints");
-	g_autofree char *path = find_binary(name);
-	if (!path)
-		return error_new(KILN_ERROR_NOT_FOUND, "no program or library '%s'", name);
-	return binary_store_open(lookup->store, path, binary);
+				 "without a command, name the file: uprobe:FILE:FUNCTION");
+	*fd = lookup->pid ? open_mapped(lookup->pid, name) : -1;
+	if (*fd < 0) {
+		g_autofree char *path = find_binary(name);
+		if (!path)
+			return error_new(KILN_ERROR_NOT_FOUND, "no program or library '%s'", name);
+		struct stat status;
+		*fd = open_regular_file(path, &status);
+		if (*fd < 0)
+			return error_errno(errno, "cannot open %s", path);
+	}
+	g_autofree char *link = g_strdup_printf("/proc/self/fd/%d", *fd);
+	g_autofree char *path = g_file_read_link(link, NULL);
+	return binary_store_adopt(lookup->store, *fd, path ?: name, binary);
 }
 
 static struct kiln_error *parse_access(const char *access, struct perf_event_attr *attr)
@@ -188,10 +222,10 @@ static struct kiln_error *parse_uprobe(const char *kind, char *text,
 	const char *colon = strchr(text, ':');
 	const char *file = colon && colon[1] != ':' ? strsep(&text, ":") : lookup->program;
 	struct binary *binary = NULL;
-	TRY(open_binary(lookup, file, &binary));
+	/* The kernel gets it by descriptor, since its command has no way to quote a path. */
+	AUTO_CLOSE int fd = -1;
+	TRY(open_binary(lookup, file, &fd, &binary));
 	const char *path = binary_header(binary)->path;
-	/* By descriptor, since the kernel's command has no way to quote a path. */
-	AUTO_CLOSE int fd = open(path, O_PATH | O_CLOEXEC);
 	g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
 	struct symbol_list found = {0};
 	uint64_t address, offset;
