@@ -166,6 +166,9 @@ static void read_transfer(struct instruction *out, uint32_t word)
 	if (is_simd)
 		out->first = out->second = NO_REGISTER;
 	out->is_vector |= out->width > 8;
+	out->is_float = is_simd;
+	if (out->operation == OP_STORE)
+		out->read = register_bit(out->first) | register_bit(out->second);
 	if (out->operation == OP_LOAD)
 		out->written |= register_bit(out->first) | register_bit(out->second);
 	if (out->step)
@@ -274,6 +277,31 @@ static void read_arithmetic(struct instruction *out, const cs_insn *in, uint32_t
 	}
 }
 
+/* Shifts and masks, which is how bit-fields are reached. */
+static void read_bits(struct instruction *out, const cs_insn *in, uint32_t word)
+{
+	const cs_arm64 *detail = &in->detail->arm64;
+	for (int i = out->written ? 1 : 0; i < detail->op_count; i++)
+		out->read |= register_bit(register_of(&detail->operands[i]));
+	if (bits(word, 23, 6) == 0x24 && in->id != ARM64_INS_AND) /* tst, orr and eor */
+		out->bits = detail->operands[MAX(detail->op_count, 1) - 1].imm;
+	if (bits(word, 23, 6) != 0x26 || out->operation != OP_OTHER)
+		return;
+	/* A bit-field move takes the bits from `low` to `top`, or moves those up to `top` left. */
+	int low = (int)bits(word, 16, 6), top = (int)bits(word, 10, 6);
+	int shift = top >= low ? -low : ((out->is_narrow ? 32 : 64) - low) & 63;
+	uint64_t source = UINT64_MAX >> (63 - top);
+	uint64_t result = shift < 0 ? source >> -shift : source << shift;
+	if (bits(word, 29, 2) == 1) {
+		out->bits = result;
+		return;
+	}
+	out->operation = OP_EXTRACT;
+	out->sum.base = data_register(word, 5);
+	out->sum.scale = shift;
+	out->sum.displacement = (int64_t)result;
+}
+
 static void read_flow(struct instruction *out, uint32_t word)
 {
 	int64_t words = 0;
@@ -283,6 +311,10 @@ static void read_flow(struct instruction *out, uint32_t word)
 	} else if (bits(word, 24, 8) == 0x54 || bits(word, 26, 5) == 0x0d) {
 		out->flow = FLOW_BRANCH;
 		words = signed_bits(word, 5, bits(word, 25, 1) ? 14 : 19);
+		if (bits(word, 29, 1))
+			out->read = register_bit(data_register(word, 0));
+		if (bits(word, 25, 1)) /* tbz, tbnz */
+			out->bits = UINT64_C(1) << (bits(word, 31, 1) << 5 | bits(word, 19, 5));
 	} else if (bits(word, 25, 7) == 0x6b) { /* with or without pointer authentication */
 		unsigned opc = bits(word, 21, 3);
 		out->flow = opc == 0 ? FLOW_JUMP : opc == 1 ? FLOW_CALL : FLOW_STOP;
@@ -351,6 +383,7 @@ static struct instruction decode(struct decoder *decoder, struct bytes code, uin
 			out.sum.segment = SEGMENT_THREAD;
 		}
 	}
+	read_bits(&out, in, word);
 	return out;
 }
 

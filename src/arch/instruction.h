@@ -35,13 +35,15 @@ struct sum {
 enum operation {
 	OP_OTHER,
 	OP_NOP,
-	OP_SUM,	       /* first = sum */
-	OP_MULTIPLY,   /* first = sum.base + sum.index * second * sum.scale */
-	OP_MASK,       /* first = sum.base & sum.displacement */
-	OP_SELECT,     /* first = sum.base or sum.index */
-	OP_SWAP,       /* first and second trade values */
-	OP_COMPARE,    /* sets flags only; with `first`, compares it with sum.displacement */
-	OP_LOAD,       /* first and second = memory */
+	OP_SUM,	     /* first = sum */
+	OP_MULTIPLY, /* first = sum.base + sum.index * second * sum.scale */
+	OP_MASK,     /* first = sum.base & sum.displacement */
+	OP_EXTRACT, /* first = (sum.base << sum.scale) & sum.displacement; a negative shift is right
+		     */
+	OP_SELECT,  /* first = sum.base or sum.index */
+	OP_SWAP,    /* first and second trade values */
+	OP_COMPARE, /* sets flags only; with `first`, compares it with sum.displacement */
+	OP_LOAD,    /* first and second = memory */
 	OP_LOAD_MAYBE, /* first = first or memory */
 	OP_LOAD_ADD,   /* first += memory */
 	OP_STORE,      /* memory = first and second */
@@ -49,16 +51,19 @@ enum operation {
 
 struct instruction {
 	uint64_t address;
-	uint64_t target;       /* of a direct jump, branch or call; otherwise 0 */
-	struct sum sum;	       /* the address, if it touches memory */
-	uint32_t written;      /* a bit for each register that it changes */
-	int32_t step;	       /* added to sum.base afterwards, as by a push or a post-index */
-	uint16_t width;	       /* bytes of memory, in all */
-	uint8_t size;	       /* of the instruction */
-	uint8_t flow;	       /* enum flow. An indirect one goes through memory or `first`. */
-	uint8_t operation;     /* enum operation */
-	uint8_t memory;	       /* enum memory_use. Reading and writing is a store. */
+	uint64_t target;   /* of a direct jump, branch or call; otherwise 0 */
+	struct sum sum;	   /* the address, if it touches memory */
+	uint64_t bits;	   /* those that it tests, sets, clears or inserts by a constant; or 0 */
+	uint32_t written;  /* a bit for each register that it changes */
+	int32_t step;	   /* added to sum.base afterwards, as by a push or a post-index */
+	uint16_t width;	   /* bytes of memory, in all */
+	uint8_t size;	   /* of the instruction */
+	uint8_t flow;	   /* enum flow. An indirect one goes through memory or `first`. */
+	uint8_t operation; /* enum operation */
+	uint8_t memory;	   /* enum memory_use. Reading and writing is a store. */
 	uint8_t first, second; /* or NO_REGISTER */
+	uint32_t read;	       /* a bit for each register that it reads as data */
+	bool is_float : 1;     /* the data goes through a floating-point or vector register */
 	bool is_narrow : 1;    /* the result has 32 bits or fewer */
 	bool is_signed : 1;    /* the load, or the sum's index, is sign-extended */
 	bool is_vector : 1;    /* the access may cover several scalars */

@@ -94,6 +94,12 @@ static void read_operands(struct instruction *out, const struct decoded *in)
 		/* The return address that a call pushes and a return pops is left out. */
 		if (is_flow && operand->visibility == ZYDIS_OPERAND_VISIBILITY_HIDDEN)
 			continue;
+		if (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ)
+			out->read |= register_bit(register_of(operand));
+		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    operand->reg.value >= ZYDIS_REGISTER_ST0 &&
+		    operand->reg.value <= ZYDIS_REGISTER_ZMM31)
+			out->is_float = true;
 		if (writes)
 			out->written |= register_bit(register_of(operand));
 		if (operand->type == ZYDIS_OPERAND_TYPE_IMMEDIATE && operand->imm.is_relative)
@@ -232,6 +238,36 @@ static void read_stack_transfer(struct instruction *out, bool is_push)
 		out->operation = OP_OTHER;
 }
 
+/* Shifts and masks of any width, which is how bit-fields are reached. */
+static void read_bits(struct instruction *out, const struct decoded *in)
+{
+	ZydisMnemonic mnemonic = in->head.mnemonic;
+	const ZydisDecodedOperand *source = &in->operands[1];
+	bool is_constant = source->type == ZYDIS_OPERAND_TYPE_IMMEDIATE;
+	uint64_t constant = source->imm.value.u;
+	uint64_t all = UINT64_MAX >> (64 - CLAMP(in->operands[is_constant ? 0 : 1].size, 1, 64));
+	ZydisRegister name = in->operands[is_constant ? 0 : 1].reg.value;
+	int high = !out->memory && name >= ZYDIS_REGISTER_AH && name <= ZYDIS_REGISTER_BH ? 8 : 0;
+	if (is_constant && (mnemonic == ZYDIS_MNEMONIC_TEST || mnemonic == ZYDIS_MNEMONIC_OR ||
+			    mnemonic == ZYDIS_MNEMONIC_XOR))
+		out->bits = (constant & all) << high;
+	else if (is_constant && mnemonic == ZYDIS_MNEMONIC_AND && (out->memory || all < UINT32_MAX))
+		out->bits = (~constant & all) << high;
+	if (out->memory || out->first == NO_REGISTER || out->operation != OP_OTHER)
+		return;
+	bool is_right = mnemonic == ZYDIS_MNEMONIC_SHR || mnemonic == ZYDIS_MNEMONIC_SAR;
+	if (is_constant && (is_right || mnemonic == ZYDIS_MNEMONIC_SHL) && constant < 64)
+		set_sum(out, out->first, NO_REGISTER, is_right ? -(int)constant : (int)constant,
+			(int64_t)(is_right ? all >> constant : all));
+	else if (is_constant && mnemonic == ZYDIS_MNEMONIC_AND && !high)
+		set_sum(out, out->first, NO_REGISTER, 0, (int64_t)(constant & all));
+	else if (mnemonic == ZYDIS_MNEMONIC_MOVZX || mnemonic == ZYDIS_MNEMONIC_MOVSX)
+		set_sum(out, register_of(source), NO_REGISTER, -high, (int64_t)all);
+	else
+		return;
+	out->operation = out->sum.scale ? OP_EXTRACT : OP_MASK;
+}
+
 static enum flow flow_of(const ZydisDecodedInstruction *head)
 {
 	switch (head->meta.category) {
@@ -301,6 +337,8 @@ static struct instruction decode(struct decoder *decoder, struct bytes code, uin
 			in.operands[1].type = ZYDIS_OPERAND_TYPE_UNUSED;
 		read_arithmetic(&out, &in);
 	}
+	if (in.head.operand_count_visible == 2)
+		read_bits(&out, &in);
 	return out;
 }
 

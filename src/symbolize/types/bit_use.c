@@ -1,0 +1,109 @@
+/* Tells bit-fields that share their bytes apart, by the shifts and masks around the access. */
+#include "symbolize/types/function.h"
+
+enum { REACH = 16 };
+
+/* A register holds `bits` of the loaded word, moved left by `shift`. */
+struct loaded_bits {
+	uint64_t bits;
+	int shift;
+};
+
+static uint64_t shifted(uint64_t bits, int left)
+{
+	return left <= -64 || left >= 64 ? 0 : left < 0 ? bits >> -left : bits << left;
+}
+
+static uint64_t word_bits(const struct instruction *access)
+{
+	return shifted(1, access->width * 8) - 1;
+}
+
+static bool same_place(const struct instruction *a, const struct instruction *b)
+{
+	return a->memory && b->memory && a->sum.base == b->sum.base &&
+	       a->sum.index == b->sum.index && a->sum.displacement == b->sum.displacement;
+}
+
+static uint32_t registers_read(const struct instruction *at)
+{
+	return register_bit(at->sum.base) | register_bit(at->sum.index) | at->read;
+}
+
+/* Follows a move, shift or mask of one register. False for any other instruction. */
+static bool narrow(const struct instruction *at, const struct loaded_bits *held,
+		   struct loaded_bits *result)
+{
+	uint64_t kept = at->is_narrow ? UINT32_MAX : UINT64_MAX;
+	bool is_sum = at->operation == OP_SUM && !at->sum.displacement;
+	if (at->operation == OP_MASK || at->operation == OP_EXTRACT) {
+		*result = held[at->sum.base % GENERAL_REGISTERS];
+		result->shift += at->sum.scale;
+		kept &= at->sum.displacement;
+	} else if (is_sum && at->sum.index == NO_REGISTER && at->sum.base != NO_REGISTER) {
+		*result = held[at->sum.base];
+	} else if (is_sum && at->sum.base == NO_REGISTER && at->sum.index != NO_REGISTER &&
+		   at->sum.scale > 0 && !(at->sum.scale & (at->sum.scale - 1))) {
+		*result = held[at->sum.index];
+		result->shift += __builtin_ctz(at->sum.scale);
+	} else {
+		return false;
+	}
+	result->bits &= shifted(kept, -result->shift);
+	return true;
+}
+
+/*
+ * The bits of a loaded word that reach any other use. If the word is stored back, those that were
+ * cleared on the way instead.
+ */
+static uint64_t follow_load(const struct instruction *load, const struct instruction *end)
+{
+	struct loaded_bits held[GENERAL_REGISTERS] = {0};
+	uint64_t all = word_bits(load), used = 0, cleared = 0;
+	uint32_t pending = register_bit(load->first); /* not read since they were written */
+	held[load->first].bits = all;
+	for (const struct instruction *at = load + 1; at < end; at++) {
+		if (same_place(at, load) && at->memory == MEMORY_STORE)
+			return cleared;
+		struct loaded_bits result = {0};
+		uint32_t reads = registers_read(at);
+		pending &= ~reads;
+		if (narrow(at, held, &result)) {
+			if (at->operation == OP_MASK && !result.shift &&
+			    held[at->sum.base].bits == all)
+				cleared = all & ~result.bits;
+		} else {
+			for (; reads; reads &= reads - 1) {
+				struct loaded_bits *source = &held[__builtin_ctz(reads)];
+				used |= source->bits &
+					(at->bits ? shifted(at->bits, -source->shift) : all);
+			}
+			if (at->bits && at->written &&
+			    held[at->first % GENERAL_REGISTERS].bits == all)
+				cleared = all & at->bits;
+		}
+		for (uint32_t left = at->written; left; left &= left - 1)
+			held[__builtin_ctz(left)] = result;
+		pending |= at->written;
+	}
+	for (; pending; pending &= pending - 1)
+		used |= held[__builtin_ctz(pending)].bits;
+	return used;
+}
+
+uint64_t bits_wanted(const struct flow_graph *graph, uint32_t index)
+{
+	const struct flow_block *block = &graph->blocks.items[graph->block_of.items[index]];
+	const struct instruction *all = graph->instructions.items, *at = &all[index];
+	const struct instruction *end = &all[MIN(block->end, index + REACH)];
+	if (at->bits)
+		return at->bits & word_bits(at);
+	if (at->operation == OP_STORE)
+		while (at > &all[block->first] && at + REACH > &all[index] &&
+		       (at->operation != OP_LOAD || !same_place(at, &all[index])))
+			at--;
+	return at->operation == OP_LOAD && at->first != NO_REGISTER && same_place(at, &all[index])
+		       ? follow_load(at, end)
+		       : 0;
+}

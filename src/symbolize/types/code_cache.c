@@ -1,0 +1,153 @@
+#include "symbolize/types/code_cache.h"
+
+#include "binary/resolve.h"
+
+/* A function is analysed again for at most so many sets of arguments. */
+enum { MAX_VARIANTS = 16 };
+
+/* Interned by the members before `code`. */
+struct cached_function {
+	uint64_t entry;
+	uint32_t module;
+	uint32_t arguments_hash; /* or 0 */
+	struct function_code *code;
+	struct arguments arguments;
+	unsigned variants;
+};
+
+void code_cache_init(struct code_cache *cache, const struct profile *profile,
+		     struct binary_store *store)
+{
+	*cache = (struct code_cache){
+		.profile = profile,
+		.files = {store, profile_string(profile, profile->info.kernel_release)},
+		.modules = g_new0(struct module_code, profile->modules.count)};
+}
+
+void code_cache_deinit(struct code_cache *cache)
+{
+	vec_for_each (function, &cache->functions)
+		function_code_destroy(function->code);
+	vec_deinit(&cache->functions);
+	intern_index_deinit(&cache->index);
+	for (size_t i = 0; i < cache->profile->modules.count; i++) {
+		struct program *program = cache->modules[i].program;
+		if (!program)
+			continue;
+		program_deinit(program);
+		global_index_destroy(program->globals);
+		g_free(program);
+	}
+	g_free(cache->modules);
+	kernel_files_deinit(&cache->files);
+	kiln_error_free(cache->error);
+}
+
+static struct kernel_file find_file(struct code_cache *cache, const struct module *module)
+{
+	const char *path = profile_string(cache->profile, module->path);
+	if (!module->build_id.size)
+		return (struct kernel_file){0};
+	if (module_in_kernel(module))
+		return kernel_files_find(&cache->files,
+					 profile_string(cache->profile, module->name), path,
+					 &module->build_id, KERNEL_SEARCH_INSTALLED);
+	return (struct kernel_file){
+		binary_store_fetch(cache->files.store, path, &module->build_id)};
+}
+
+const struct module_code *code_cache_module(struct code_cache *cache, uint32_t module)
+{
+	struct module_code *code = &cache->modules[module];
+	if (code->is_opened)
+		return code;
+	struct kernel_file file = find_file(cache, &cache->profile->modules.items[module]);
+	*code = (struct module_code){file.binary, NULL, file.base, true};
+	if (!file.binary || binary_header(file.binary)->debug_only ||
+	    !decoder_knows(binary_header(file.binary)->machine))
+		return code;
+	resolve_prepare(file.binary);
+	code->program = g_new(struct program, 1);
+	struct kiln_error *error =
+		program_init(code->program, file.binary, global_index_create(file.binary));
+	if (!error)
+		return code;
+	kiln_error_free(cache->error);
+	cache->error = error;
+	program_deinit(code->program);
+	global_index_destroy(code->program->globals);
+	g_clear_pointer(&code->program, g_free);
+	return code;
+}
+
+bool code_cache_address(struct code_cache *cache, uint32_t module, uint64_t offset,
+			uint64_t *address)
+{
+	const struct module_code *code = code_cache_module(cache, module);
+	*address = code->base + offset;
+	return code->binary && (!cache->profile->modules.items[module].has_file_offsets ||
+				binary_offset_to_address(code->binary, offset, address));
+}
+
+static uint32_t intern_function(struct code_cache *cache, const struct cached_function *key)
+{
+	return vec_intern(&cache->functions, &cache->index, key,
+			  offsetof(struct cached_function, code));
+}
+
+struct code_place code_cache_locate(struct code_cache *cache, uint32_t location)
+{
+	const struct location *at = &cache->profile->locations.items[location];
+	struct code_place place = {code_cache_module(cache, at->module)->program, NULL, at->module};
+	struct cached_function key = {.module = at->module};
+	uint64_t address;
+	if (!place.program || !code_cache_address(cache, at->module, at->offset, &address) ||
+	    !function_code_entry(place.program, address, &key.entry))
+		return place;
+	size_t known = cache->functions.count;
+	uint32_t id = intern_function(cache, &key);
+	struct cached_function *function = &cache->functions.items[id];
+	if (id == known)
+		function->code = function_code_create(place.program, address, NULL);
+	place.index = function->code ? flow_graph_find(&function->code->graph, address) : ID_NONE;
+	place.code = place.index == ID_NONE ? NULL : function->code;
+	return place;
+}
+
+struct code_place code_cache_called_from(struct code_cache *cache, struct code_place place,
+					 struct code_place call)
+{
+	if (!call.code || call.module != place.module)
+		return place;
+	const struct instruction *instruction = &call.code->graph.instructions.items[call.index];
+	if (instruction->flow != FLOW_CALL || instruction->memory ||
+	    instruction->target != place.code->entry)
+		return place;
+	struct cached_function key = {place.code->entry, place.module};
+	uint32_t plain = intern_function(cache, &key);
+	const struct arguments *given = &call.code->calls.items[call.code->detail[call.index]];
+	for (size_t i = 0; i < G_N_ELEMENTS(given->values); i++)
+		if (place.code->untyped_arguments >> i & 1 && given->values[i].base) {
+			key.arguments.values[i] = given->values[i];
+			key.arguments_hash = 1;
+		}
+	if (!key.arguments_hash)
+		return place;
+	key.arguments_hash |= intern_hash(&key.arguments, sizeof key.arguments);
+	uint32_t id = vec_find(&cache->functions, &cache->index, &key,
+			       offsetof(struct cached_function, code));
+	if (id == ID_NONE) {
+		if (cache->functions.items[plain].variants++ >= MAX_VARIANTS)
+			return place;
+		key.code = function_code_create(
+			place.program, place.code->graph.instructions.items[place.index].address,
+			&key.arguments);
+		id = intern_function(cache, &key);
+	}
+	const struct cached_function *variant = &cache->functions.items[id];
+	for (size_t i = 0; i < G_N_ELEMENTS(given->values); i++)
+		if (!value_same(&variant->arguments.values[i], &key.arguments.values[i]))
+			return place;
+	place.code = variant->code ?: place.code;
+	return place;
+}
