@@ -2,11 +2,21 @@
 #ifndef KILN_ERROR_H
 #define KILN_ERROR_H
 
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
 #define KILN_API __attribute__((visibility("default")))
 
 #ifdef __cplusplus
-extern "C" {
+#define KILN_BEGIN_DECLARATIONS extern "C" {
+#define KILN_END_DECLARATIONS }
+#else
+#define KILN_BEGIN_DECLARATIONS
+#define KILN_END_DECLARATIONS
 #endif
+
+KILN_BEGIN_DECLARATIONS
 
 struct kiln_error;
 
@@ -29,8 +39,6 @@ KILN_API const char *kiln_error_message(const struct kiln_error *error);
 /* Accepts NULL. */
 KILN_API void kiln_error_free(struct kiln_error *error);
 
-#ifdef __cplusplus
-}
-#endif
+KILN_END_DECLARATIONS
 
 #endif
