@@ -2,7 +2,7 @@ project('kiln', 'c',
   version: '0.1.0',
   license: 'MIT',
   meson_version: '>=1.0',
-  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized'],
+  default_options: ['c_std=gnu11', 'warning_level=2', 'buildtype=debugoptimized', 'libdir=lib'],
 )
 
 cc = meson.get_compiler('c')
@@ -21,7 +21,7 @@ includes = include_directories('.', 'include', 'src')
 generated = []
 dependencies = [
   dependency('threads'),
-  dependency('glib-2.0', version: '>=2.68', include_type: 'system'),
+  dependency('glib-2.0', version: '>=2.72', include_type: 'system'),
   dependency('libzstd'),
   dependency('libxxhash'),
   cc.find_library('m'),
@@ -48,7 +48,7 @@ core_dependency = declare_dependency(
   link_with: core, include_directories: includes, dependencies: dependencies,
 )
 
-executable('kiln',
+command = executable('kiln',
   run_command(list_sources, 'cli', check: true).stdout().split(), cli_generated,
   dependencies: [core_dependency, cli_dependencies],
   install: true,
@@ -56,6 +56,8 @@ executable('kiln',
 custom_target('kiln-addr2line',
   output: 'kiln-addr2line', command: ['ln', '-sf', 'kiln', '@OUTPUT@'], build_by_default: true,
 )
+
+subdir('packaging')
 
 cmocka = dependency('cmocka', required: false)
 if cmocka.found()

@@ -1,4 +1,4 @@
-"""The agent on a cgroup of its own, uploading to the stand-in, and the library beside the command."""
+"""The agent on a cgroup of its own, and the library beside the command."""
 
 import contextlib
 import os
@@ -12,7 +12,6 @@ from pathlib import Path
 import inputs
 import workloads
 from measure import BUILD, KILN, ROOT, Row, Unavailable, measure, need, output, ratio
-
 from suites.symbolize import MANY, write_addresses
 
 sys.path += [str(ROOT / "tests"), str(ROOT / "tests/fleet")]
