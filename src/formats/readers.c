@@ -13,6 +13,7 @@
 #include <inttypes.h>
 
 enum { MAGIC_SIZE = 64, HEAD_SIZE = 256 * 1024, MAX_WRAPPERS = 2, MAX_TITLE_LINES = 20 };
+enum { MAX_UTF16_SIZE = 256 << 20 };
 
 typedef struct kiln_error *reader_function(struct import *import);
 
@@ -111,8 +112,12 @@ static struct kiln_error *read_inner(struct import *import, struct stream *inner
 /* Windows PowerShell saves redirected output so. */
 static struct kiln_error *read_utf16(struct import *import, int wrappers)
 {
-	TRY(stream_fill_all(import->stream));
+	TRY(stream_fill(import->stream, MAX_UTF16_SIZE));
 	struct bytes text = import->stream->window;
+	if (text.size >= MAX_UTF16_SIZE)
+		return error_new(KILN_ERROR_LIMIT,
+				 "it is UTF-16 text of over %d MB; convert it with iconv -f UTF-16",
+				 MAX_UTF16_SIZE >> 20);
 	gsize used = 0, size = 0;
 	g_autofree char *converted = g_convert((const char *)text.data, (gssize)text.size, "UTF-8",
 					       "UTF-16", &used, &size, NULL);

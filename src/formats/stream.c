@@ -1,12 +1,15 @@
 #include "formats/stream.h"
 
+#include "base/cleanup.h"
+#include "base/output.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum { FIRST_CAPACITY = 256 * 1024 };
+enum { FIRST_CAPACITY = 256 * 1024, MOST_IN_MEMORY = 16 << 20, MAX_SPOOLED_GB = 64 };
 
 void stream_init(struct stream *stream, struct bytes bytes)
 {
@@ -27,6 +30,15 @@ static struct kiln_error *read_some(struct stream *stream, uint8_t *into, size_t
 static void close_file(struct stream *stream)
 {
 	close(stream->fd);
+}
+
+static struct kiln_error *map_file(struct stream *stream, int fd, size_t size)
+{
+	void *mapped = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
+	if (mapped == MAP_FAILED)
+		return error_errno(errno, "cannot map it");
+	stream->window = stream->mapping = (struct bytes){mapped, size};
+	return NULL;
 }
 
 struct kiln_error *stream_open(struct stream *stream, const char *path)
@@ -50,10 +62,7 @@ struct kiln_error *stream_open(struct stream *stream, const char *path)
 		stream->at_end = stream->stable = false;
 		return NULL;
 	}
-	void *mapped = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, stream->fd, 0);
-	if (mapped == MAP_FAILED)
-		return error_errno(errno, "cannot map it");
-	stream->window = stream->mapping = (struct bytes){mapped, (size_t)status.st_size};
+	TRY(map_file(stream, stream->fd, (size_t)status.st_size));
 	stream->close = NULL;
 	close_file(stream);
 	return NULL;
@@ -81,14 +90,9 @@ void stream_release_pages(struct stream *stream)
 static struct kiln_error *grow(struct stream *stream)
 {
 	size_t capacity = MAX(stream->capacity * 2, FIRST_CAPACITY);
-	capacity = MIN(capacity, (size_t)STREAM_WHOLE_LIMIT + 1);
-	uint8_t *buffer =
-		capacity > stream->capacity ? g_try_realloc(stream->buffer, capacity) : NULL;
+	uint8_t *buffer = g_try_realloc(stream->buffer, capacity);
 	if (!buffer)
-		return error_new(KILN_ERROR_LIMIT,
-				 "it is over %zu MB, the most that is read into memory from a pipe "
-				 "or a compressed file; save it as a plain file first",
-				 stream->capacity >> 20);
+		return error_errno(ENOMEM, "cannot hold %zu MB of it", capacity >> 20);
 	stream->window.data = stream->buffer = buffer;
 	stream->capacity = capacity;
 	return NULL;
@@ -111,9 +115,37 @@ struct kiln_error *stream_refill(struct stream *stream, size_t wanted)
 	return NULL;
 }
 
+static struct kiln_error *spool(struct stream *stream)
+{
+	g_autofree char *path = g_build_filename(g_get_tmp_dir(), "kiln-XXXXXX", NULL);
+	AUTO_CLOSE int fd = mkostemp(path, O_CLOEXEC);
+	int errnum = fd < 0 || unlink(path) < 0 ? errno : 0;
+	uint64_t size = 0;
+	while (!errnum && stream->window.size) {
+		errnum = write_all(fd, stream->window.data, stream->window.size);
+		size += stream->window.size;
+		if (size >> 30 >= MAX_SPOOLED_GB)
+			return error_new(
+				KILN_ERROR_LIMIT,
+				"it is over %d GB, the limit for a pipe or a compressed file; "
+				"save it as a plain file first",
+				MAX_SPOOLED_GB);
+		stream->window.size = 0;
+		TRY(stream_fill(stream, FIRST_CAPACITY));
+	}
+	if (errnum)
+		return error_advise(
+			error_errno(errnum, "cannot copy it to %s", g_get_tmp_dir()),
+			"Set TMPDIR to a folder with room, or save it as a plain file.");
+	g_clear_pointer(&stream->buffer, g_free);
+	return map_file(stream, fd, size);
+}
+
 struct kiln_error *stream_fill_all(struct stream *stream)
 {
-	TRY(stream_fill(stream, SIZE_MAX));
+	TRY(stream_fill(stream, MOST_IN_MEMORY));
+	if (!stream->at_end)
+		TRY(spool(stream));
 	stream->stable = true;
 	return NULL;
 }

@@ -1,6 +1,6 @@
 /*
  * The bytes of a file, a pipe or a decompressor, seen through a window that moves forward. Only a
- * few megabytes are resident at a time, unless the whole is asked for.
+ * few megabytes are resident at a time.
  */
 #pragma once
 
@@ -8,9 +8,6 @@
 #include "base/error.h"
 
 #include <time.h>
-
-/* The most that stream_fill_all takes from a pipe or a decompressor. */
-enum { STREAM_WHOLE_LIMIT = 1 << 30 };
 
 struct stream {
 	struct bytes window;	  /* what is at hand and has not been consumed */
@@ -49,7 +46,10 @@ MUST_USE static inline struct kiln_error *stream_fill(struct stream *stream, siz
 							       : stream_refill(stream, wanted);
 }
 
-/* Makes the window hold all that is left. The stream is stable from then on. */
+/*
+ * Makes the window hold all that is left, and the stream stable. Much data from a pipe or a
+ * decompressor goes through a temporary file that has no name.
+ */
 MUST_USE struct kiln_error *stream_fill_all(struct stream *stream);
 
 void stream_release_pages(struct stream *stream);

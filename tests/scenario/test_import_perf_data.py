@@ -1,5 +1,6 @@
 """perf.data and simpleperf files of kinds that this machine cannot record."""
 
+import gzip
 import random
 import re
 from pathlib import Path
@@ -172,6 +173,29 @@ def test_another_machines_file_gets_no_names_from_this_one():
     file.mmap2(libc, A, 0x200000)
     file.sample(IN_KERNEL, TEXT + 0x300000, IN_USER, A + 0x90000)
     assert folded(file.save()) == {f"app;[{Path(libc).name}];[kernel.kallsyms]_[k]": 1}
+
+
+def test_a_directory_with_the_kernels_symbols():
+    Path("folder/kcore_dir").mkdir(parents=True)
+    Path("folder/kcore_dir/kallsyms").write_text(
+        f"{TEXT:x} T _text\n{TEXT + 64:x} T syscall\n{TEXT + 0x2000000:x} t beep\t[snd_hda]\n"
+    )
+    file = started()
+    file.sample(IN_KERNEL, TEXT + 0x2000010, TEXT + 70)
+    file.save(name="folder/data")
+    assert folded("folder") == {"app;syscall_[k];beep_[k]": 1}
+
+
+def test_a_large_compressed_file_goes_through_a_temporary_one(monkeypatch):
+    file = started(Event(sample_type=pf.USUAL | pf.RAW))
+    file.sample(A + 8, tail=file.pack("I", 60004) + bytes(60004))
+    file.records += file.records[-1:] * 399
+    Path("large.gz").write_bytes(gzip.compress(file.as_file(), 1))
+    monkeypatch.setenv("TMPDIR", "spool")
+    assert "TMPDIR" in kiln("info", "large.gz", status=1).stderr
+    Path("spool").mkdir()
+    assert folded("large.gz") == {"app;[a.so]": 400}
+    assert not list(Path("spool").iterdir())
 
 
 def test_a_file_cut_anywhere_opens_or_names_the_offset():

@@ -4,7 +4,7 @@
 #include "formats/decompress.h"
 #include "system/kernel.h"
 
-enum { CACHE_BITS = 15 };
+enum { CACHE_BITS = 15, MAX_FILE_SIZE = 256 << 20 };
 
 struct sysprof_cached_location {
 	struct sysprof_address key;
@@ -75,7 +75,10 @@ static struct kiln_error *decompress(struct sysprof_file *file)
 	stream_init(&packed, bytes_of(file));
 	CLEANUP(stream_deinit) struct stream plain = {0};
 	TRY(decompress_open(&plain, &packed, COMPRESSION_GZIP));
-	TRY(error_wrap(stream_fill_all(&plain), "a file in the capture"));
+	TRY(error_wrap(stream_fill(&plain, MAX_FILE_SIZE), "its symbols"));
+	if (plain.window.size >= MAX_FILE_SIZE)
+		return error_new(KILN_ERROR_LIMIT, "its symbols are over the limit of %d MB",
+				 MAX_FILE_SIZE >> 20);
 	file->bytes.count = 0;
 	append(file, plain.window);
 	return NULL;
