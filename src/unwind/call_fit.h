@@ -5,7 +5,8 @@
 
 enum call_fit {
 	FIT_NONE,
-	FIT_POSSIBLE, /* it is indirect, or is to a function that jumps elsewhere */
+	FIT_UNLIKELY, /* it is to a function that jumps to another, which was not read to its end */
+	FIT_POSSIBLE, /* it is indirect, or is to a function that may jump to the code */
 	FIT_NAMED,    /* it is to the function that holds the code */
 };
 

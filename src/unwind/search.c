@@ -208,7 +208,7 @@ static bool search_slots(struct walk *walk, const struct search *search)
 		if (fit >= search->least && try_slot(walk, search, slot, only_files))
 			return true;
 		/* Generated code may push a return address by hand, so this one could be right. */
-		if (generated && fit == FIT_NONE && search->may_defer)
+		if (generated && fit < FIT_POSSIBLE && search->may_defer)
 			break;
 	}
 	return false;

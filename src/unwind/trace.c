@@ -3,11 +3,11 @@
 #include <elf.h>
 
 enum {
-	MAX_INSTRUCTIONS = 2000,
-	MAX_BRANCHES = 48,
+	MAX_INSTRUCTIONS = 16000,
+	MAX_WAITING = 128,
 	MAX_STORES = 16,
 	MAX_BOUNDARIES = 8,
-	VISITED_BITS = 1 << 15
+	VISITED_BITS = 1 << 17
 };
 
 /* A value in terms of the registers at the start: base + offset, or the memory there. */
@@ -32,8 +32,12 @@ struct path {
 
 struct trace {
 	struct code_reader *code;
-	struct path path, branches[MAX_BRANCHES]; /* those not taken yet */
-	unsigned branch_count;
+	struct path path;
+	/* A ring of those yet to follow. Any call may never return, so fewer calls come first. */
+	struct path waiting[MAX_WAITING];
+	unsigned first_waiting, waiting_count;
+	bool crosses_tables; /* goes on after an indirect jump, as if to the next case of a switch
+			      */
 	uint8_t visited[VISITED_BITS / 8]; /* by the low bits of an address */
 };
 
@@ -207,7 +211,20 @@ static void pass_call(struct trace *trace)
 		mark_boundary(path);
 }
 
-/* Moves the path past `in`. False if it cannot be followed. */
+/* A jump that follows an epilogue is a tail call, and one without a frame may be too. */
+static bool cross_table(struct trace *trace)
+{
+	struct path *path = &trace->path;
+	uint8_t number = trace->code->layout->sp;
+	struct value sp = path->registers[number];
+	if (!trace->crosses_tables || sp.kind != VALUE_SUM || sp.base != number || sp.offset > 0)
+		return false;
+	path->sp_after_call = sp;
+	mark_boundary(path);
+	return true;
+}
+
+/* Moves the path past `in`. False if it cannot be followed, or has to wait. */
 static bool advance(struct trace *trace, const struct instruction *in)
 {
 	struct path *path = &trace->path;
@@ -221,20 +238,28 @@ static bool advance(struct trace *trace, const struct instruction *in)
 			mark_boundary(path);
 		return true;
 	case FLOW_CALL:
+		if (in->target == path->pc) /* it pushes an address and stays */
+			return false;
 		pass_call(trace);
-		return in->target != path->pc; /* that one pushes an address and stays */
+		if (!trace->waiting_count || trace->waiting_count == MAX_WAITING)
+			return true;
+		trace->waiting[(trace->first_waiting + trace->waiting_count++) % MAX_WAITING] =
+			*path;
+		return false;
 	case FLOW_BRANCH:
 		forget(path, in->written);
-		/* The nearest branches are the least likely to lie past a call that never returns.
-		 */
-		if (trace->branch_count < MAX_BRANCHES) {
-			trace->branches[trace->branch_count] = *path;
-			trace->branches[trace->branch_count++].pc = in->target;
+		if (trace->waiting_count < MAX_WAITING) {
+			struct path *taken = &trace->waiting[--trace->first_waiting % MAX_WAITING];
+			*taken = *path;
+			taken->pc = in->target;
+			trace->waiting_count++;
 		}
 		return true;
 	case FLOW_JUMP:
+		if (!in->target)
+			return cross_table(trace);
 		path->pc = in->target;
-		return in->target != 0;
+		return true;
 	case FLOW_STOP:
 		break;
 	}
@@ -245,7 +270,7 @@ static struct trace *start_trace(struct code_reader *code, uint64_t pc)
 {
 	struct trace *trace = g_new(struct trace, 1);
 	trace->code = code;
-	trace->branch_count = 0;
+	trace->first_waiting = trace->waiting_count = 0;
 	memset(trace->visited, 0, sizeof trace->visited);
 	trace->path = (struct path){.pc = pc};
 	for (unsigned number = 0; number < GENERAL_REGISTERS; number++)
@@ -270,24 +295,56 @@ uint64_t trace_prologue(struct code_reader *code, uint64_t start, uint64_t pc)
 	return (uint64_t)MAX(size, 0);
 }
 
-bool trace_to_return(struct code_reader *code, uint64_t pc, bool after_call, struct cfi_row *row)
+/* An indirect jump that compilers use to end a function: in a PLT entry, or after an epilogue. */
+static bool is_tail_call(const struct trace *trace, const struct instruction *in)
+{
+	const struct register_layout *layout = trace->code->layout;
+	struct code_region region;
+	if (in->flow != FLOW_JUMP || in->target || !code_find(trace->code, in->address, &region) ||
+	    !region.binary)
+		return false;
+	if (layout->machine == EM_AARCH64 ? in->first == 16 || in->first == 17
+					  : in->sum.is_pc_relative)
+		return true;
+	/* An address that was popped is the return address itself. */
+	struct value sp = trace->path.registers[layout->sp];
+	return sp.base == layout->sp && sp.offset > 0 &&
+	       (in->first == NO_REGISTER || trace->path.registers[in->first].kind != VALUE_LOADED ||
+		trace->path.registers[in->first].base != layout->sp);
+}
+
+static bool find_return(struct code_reader *code, uint64_t pc, bool after_call, bool crosses_tables,
+			struct cfi_row *row)
 {
 	g_autofree struct trace *trace = start_trace(code, pc);
 	struct path *path = &trace->path;
+	trace->crosses_tables = crosses_tables;
 	if (after_call)
 		pass_call(trace);
-
 	for (unsigned budget = MAX_INSTRUCTIONS; budget > 0; budget--) {
 		struct instruction in;
 		if (visit(trace, path->pc) && code_decode(code, path->pc, &in)) {
-			if (code_is_return(code, &in) && make_row(path, code->layout, row))
+			if ((code_is_return(code, &in) || is_tail_call(trace, &in)) &&
+			    make_row(path, code->layout, row))
 				return true;
 			if (advance(trace, &in))
 				continue;
 		}
-		if (!trace->branch_count)
+		if (!trace->waiting_count)
 			break;
-		*path = trace->branches[--trace->branch_count];
+		*path = trace->waiting[trace->first_waiting++ % MAX_WAITING];
+		trace->waiting_count--;
 	}
 	return false;
+}
+
+bool trace_to_return(struct code_reader *code, uint64_t pc, bool after_call, struct cfi_row *row)
+{
+	if (find_return(code, pc, after_call, false, row))
+		return true;
+	/* Interpreters that runtimes generate jump between pieces that are no one function. */
+	struct code_region region;
+	return code_find(code, pc, &region) && region.binary &&
+	       find_return(code, pc, after_call, true, row) &&
+	       row->cfa_register == code->layout->sp;
 }

@@ -2,11 +2,12 @@
 
 import platform
 import re
+import shutil
 from collections import Counter
 from pathlib import Path
 
 import pytest
-from harness import PROGRAMS, assert_share, build, folded, need, need_root, record, run, share
+from harness import PROGRAMS, assert_share, build, folded, kiln, need, need_root, record, run, share
 
 STACKS = PROGRAMS / "stacks"
 FAST = ["-F", "4999"]
@@ -218,3 +219,25 @@ def test_a_blocked_stack_without_its_frame_pointer_takes_no_stale_frames():
     stacks = through(record(build(source, "-O0"), flags=["--wall"], ordinary=True), ";nap;")
     assert_share(stacks, MAIN + ";(call;)?nap;usleep", 1)
     assert_share(stacks, ";call;nap", 0.1)
+
+
+@x86_only
+@pytest.mark.once
+def test_a_real_program_unwinds_the_same_without_its_unwind_tables():
+    need("perl", "readelf")
+    program = Path(shutil.copy(shutil.which("perl"), "prog")).resolve()
+    script = "use Data::Dumper; Dumper([sort { $a <=> $b } split //]) for 1 .. 20000"
+    record_with_perf(program, "-e", script)
+
+    def addresses():
+        samples = kiln("export", "--format", "script", "perf.data").stdout.strip().split("\n\n")
+        return [re.findall(r"^\t *(\w+) ", sample, re.M) for sample in samples]
+
+    expected, contents = addresses(), bytearray(program.read_bytes())
+    sections = run("readelf", "-SW", program).stdout
+    tables = re.findall(r"\.eh_frame\w* +\w+ +\w+ (\w+) (\w+)", sections)
+    for offset, size in ((int(offset, 16), int(size, 16)) for offset, size in tables):
+        contents[offset : offset + size] = bytes(size)
+    program.write_bytes(contents)
+    same = sum(a == b for a, b in zip(addresses(), expected, strict=True))
+    assert tables and max(map(len, expected)) > 10 and same >= 0.97 * len(expected)
