@@ -56,24 +56,44 @@ void recorder_continue(struct profile *profile, const struct profile *last)
 	}
 }
 
-/* Since the start. A clock's weights are time, so there it is all that they do not cover. */
-static uint64_t unsampled_time(const struct recorder *recorder)
+/*
+ * A thread's clock starts at a full period, so what it runs after its last sample is never seen.
+ * That adds up only when many threads are short-lived.
+ */
+static void note_short_lives(struct profile *profile, uint64_t missed, uint64_t on_cpu)
+{
+	if (missed < 10 * MILLISECOND || missed < on_cpu / 20)
+		return;
+	g_autofree char *message = g_strdup_printf(
+		"%.0f%% of the CPU time was not sampled: it was in processes and threads that "
+		"ended before their next sample.",
+		100 * (double)missed / (double)on_cpu);
+	profile_add_note(profile, message,
+			 "Record with a higher -F, or with --cgroup or -a, which sample by CPU.");
+}
+
+/* Returns the kernel time since the start that this user could not sample. */
+static uint64_t find_unsampled_time(const struct recorder *recorder)
 {
 	const struct sampler *first = recorder->plan.samplers.items;
 	const struct dispatch *dispatch = &recorder->dispatch;
-	if (!first->attr.exclude_kernel || recorder->targets.machine_wide || recorder->wall)
+	bool user_only = first->attr.exclude_kernel && !first->spec->attr.exclude_kernel;
+	if (recorder->targets.machine_wide || recorder->wall)
 		return 0;
-	uint64_t whole, part;
-	if (sampler_is_clock(first) && !recorder->targets.doubled) {
-		uint64_t period = first->attr.freq ? SECOND / first->attr.sample_freq
-						   : first->attr.sample_period;
-		whole = event_set_running_times(&recorder->events, false, NULL);
-		part = dispatch->first_event_weight + (dispatch->lost + 1) * period;
-	} else {
-		whole = targets_kernel_time(&recorder->targets);
-		part = recorder->kernel_time;
-	}
-	return whole > part ? whole - part : 0;
+	uint64_t ticked = user_only ? targets_kernel_time(&recorder->targets) : 0;
+	ticked -= MIN(ticked, recorder->kernel_time);
+	if (!sampler_is_clock(first) || recorder->targets.doubled || first->spec->explicit_levels ||
+	    (!user_only && !dispatch->exits))
+		return ticked;
+
+	/* A clock's weights are time, so what they do not cover is known exactly. */
+	uint64_t period = first->attr.freq ? SECOND / first->attr.sample_freq : first->attr.sample_period;
+	uint64_t on_cpu = event_set_running_times(&recorder->events, false, NULL);
+	uint64_t covered = dispatch->first_event_weight + (dispatch->lost + 2) * period;
+	uint64_t missed = on_cpu - MIN(covered, on_cpu);
+	uint64_t at_exits = MIN(missed - MIN(ticked, missed), dispatch->exits * period);
+	note_short_lives(recorder->profile, at_exits, on_cpu);
+	return user_only ? missed - at_exits : 0;
 }
 
 static void note_access(struct profile *profile, const char *message, enum access access)
@@ -86,12 +106,16 @@ void recorder_account(struct recorder *recorder)
 {
 	struct profile *profile = recorder->profile;
 	const struct dispatch *dispatch = &recorder->dispatch;
-	uint64_t unsampled = MAX(unsampled_time(recorder), recorder->unsampled_time);
+	uint64_t unsampled = MAX(find_unsampled_time(recorder), recorder->unsampled_time);
 	profile->info.unsampled_time = unsampled - recorder->unsampled_time;
 	recorder->unsampled_time = unsampled;
 
+	if (recorder->bpf_error && kiln_error_code(recorder->bpf_error) != KILN_ERROR_PERMISSION) {
+		g_autofree char *message = g_strdup_printf("Stacks are cut at 64 KB, without BPF: %s.", kiln_error_message(recorder->bpf_error));
+		profile_add_note(profile, message, "`kiln doctor` says what is missing.");
+	}
 	if (profile->info.lost && recorder->events.small_rings)
-		note_access(profile, "The limit on locked memory kept the ring buffers small.",
+		note_access(profile, "Samples were lost from ring buffers that were smaller than wanted.",
 			    ACCESS_LOCKED_MEMORY);
 	if (dispatch->tracking_lost)
 		profile_add_note(

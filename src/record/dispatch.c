@@ -2,6 +2,8 @@
 
 #include "system/cgroup.h"
 
+enum process_phase { PROCESS_RUNNING, PROCESS_IN_EXEC };
+
 void dispatch_init(struct dispatch *dispatch, struct event_sink *sink, struct wall_clock *wall,
 		   struct mapped_files *files, bool data_maps)
 {
@@ -26,16 +28,16 @@ void dispatch_deinit(struct dispatch *dispatch)
 	g_clear_pointer(&dispatch->sources, g_hash_table_destroy);
 }
 
-/* Returns whether that is news. */
-static bool mark_described(struct dispatch *dispatch, pid_t pid)
+static void set_phase(struct dispatch *dispatch, pid_t pid, enum process_phase phase)
 {
-	return g_hash_table_add(dispatch->described, GINT_TO_POINTER(pid));
+	g_hash_table_insert(dispatch->described, GINT_TO_POINTER(pid), GINT_TO_POINTER(phase));
 }
 
 void dispatch_describe(struct dispatch *dispatch, pid_t pid, uint64_t time)
 {
-	if (pid <= 0 || !mark_described(dispatch, pid))
+	if (pid <= 0 || g_hash_table_contains(dispatch->described, GINT_TO_POINTER(pid)))
 		return;
+	set_phase(dispatch, pid, PROCESS_RUNNING);
 	/* In the meantime an inode may have gone to another file. */
 	if (time != dispatch->snapshot.time)
 		snapshot_deinit(&dispatch->snapshot);
@@ -89,12 +91,27 @@ static void describe_cgroup(struct dispatch *dispatch, struct event *sample)
 		dispatch->sink->emit(dispatch->sink, &event);
 }
 
+/* Until exec returns, the registers are those of a program that is gone, along with its stack. */
+static void drop_old_program(struct dispatch *dispatch, struct event *event)
+{
+	struct sample_event *sample = &event->sample;
+	if (!g_hash_table_lookup(dispatch->described, GINT_TO_POINTER(event->pid)))
+		return;
+	if (!sample->kernel.count || (sample->copy_count && sample->copies[0].bytes.size)) {
+		set_phase(dispatch, event->pid, PROCESS_RUNNING);
+		return;
+	}
+	sample->registers = (struct user_registers){0};
+	sample->user.count = sample->copy_count = 0;
+}
+
 static void dispatch_sample(struct dispatch *dispatch, struct capture *capture)
 {
 	struct event *event = &capture->event;
 	if (is_double(dispatch, capture))
 		return;
 	dispatch_describe(dispatch, event->pid, event->time);
+	drop_old_program(dispatch, event);
 	describe_cgroup(dispatch, event);
 	kernel_maps_prepare(&dispatch->kernel, event, dispatch->sink);
 	if (dispatch->wall && event->sample.event) {
@@ -121,9 +138,13 @@ static void dispatch_event(struct dispatch *dispatch, struct capture *capture)
 		dispatch_describe(dispatch, event->fork.parent_pid, event->time);
 		G_GNUC_FALLTHROUGH;
 	case EVENT_EXEC:
-		mark_described(dispatch, event->pid);
+		if (event->tid == event->pid)
+			set_phase(dispatch, event->pid, event->kind == EVENT_EXEC ? PROCESS_IN_EXEC : PROCESS_RUNNING);
 		if (dispatch->sources)
 			g_hash_table_remove(dispatch->sources, GINT_TO_POINTER(event->tid));
+		break;
+	case EVENT_EXIT:
+		dispatch->exits++;
 		break;
 	case EVENT_CGROUP:
 		id_map_at(&dispatch->cgroups, event->cgroup.id);

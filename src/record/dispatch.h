@@ -18,10 +18,10 @@ struct dispatch {
 	struct weights weights;
 	struct kernel_maps kernel;
 	struct snapshot snapshot;
-	GHashTable *described; /* the pids whose maps the builder knows */
+	GHashTable *described; /* the pids whose maps the builder knows, to enum process_phase */
 	struct id_map cgroups; /* the ids that it knows */
 	GHashTable *sources;   /* tid to the events that sample it, if it may have two sets */
-	uint64_t lost;
+	uint64_t lost, exits;
 	uint64_t first_event_weight;
 	bool tracking_lost;
 };

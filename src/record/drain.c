@@ -19,6 +19,9 @@ enum { CPUS_PER_THREAD = 8 };
 /* How many wakeups for maps and processes may come in a row before they are paced. */
 enum { TRACKING_BURST = 32 };
 
+/* A wakeup that finds no new file and a nearly empty ring counts as this many. */
+enum { IDLE_WAKEUP_FACTOR = 8 };
+
 struct drainer {
 	struct drain *drain;
 	pthread_t thread;
@@ -28,6 +31,7 @@ struct drainer {
 	struct perf_record record;
 	struct bpf_assembly assemblies[CPUS_PER_THREAD];
 	uint64_t reported_lost, refused;
+	bool urgent; /* this pass found a new file, or much in a ring of such records */
 	uint64_t tracking_due; /* runs ahead of the clock by the cost of recent wakeups */
 	_Alignas(8) uint8_t spare[MAX_RECORD_SIZE];
 };
@@ -46,6 +50,14 @@ static void push(struct drainer *drainer, const struct capture *capture)
 		drainer->refused++;
 }
 
+static void push_sample(struct drainer *drainer, const struct sampler *sampler, struct capture *capture)
+{
+	/* The interrupt for an event in user code can arrive after the kernel was entered. */
+	if (sampler->attr.exclude_kernel)
+		capture->event.sample.kernel.count = 0;
+	push(drainer, capture);
+}
+
 static void take_tracking(struct drainer *drainer, struct bytes bytes)
 {
 	const struct drain_parts *parts = &drainer->drain->parts;
@@ -59,6 +71,7 @@ static void take_tracking(struct drainer *drainer, struct bytes bytes)
 		capture.ticket = mapped_files_request(parts->files, &capture.event);
 	else if (capture.event.kind == EVENT_FORK && capture.event.pid == capture.event.tid)
 		mapped_files_note_fork(parts->files, &capture.event);
+	drainer->urgent |= capture.ticket != 0;
 	push(drainer, &capture);
 }
 
@@ -107,13 +120,11 @@ static void take_bpf_output(struct drainer *drainer, struct bpf_assembly *assemb
 	sample->event = sampler->layout.event;
 	if (!sampler->attr.freq)
 		sample->weight = sampler->layout.period;
-	if (sampler->attr.exclude_kernel)
-		sample->kernel.count = 0;
 	if (!(sampler->attr.sample_type & PERF_SAMPLE_ADDR))
 		sample->data_address = 0;
 	if (sample->data_address)
 		sample->flags |= SAMPLE_HAS_DATA;
-	push(drainer, &capture);
+	push_sample(drainer, sampler, &capture);
 }
 
 static void take_sample(struct drainer *drainer, struct bpf_assembly *assembly, struct bytes bytes)
@@ -128,7 +139,7 @@ static void take_sample(struct drainer *drainer, struct bpf_assembly *assembly, 
 		return;
 	if (perf_record_decode(&drainer->record, &events->plan->samplers.items[index].layout,
 			       PERF_REGISTER_SP, bytes) == PERF_DECODED)
-		push(drainer, &(struct capture){.source = id, .event = drainer->record.event});
+		push_sample(drainer, &events->plan->samplers.items[index], &(struct capture){.source = id, .event = drainer->record.event});
 	else
 		drainer->refused++;
 }
@@ -136,12 +147,13 @@ static void take_sample(struct drainer *drainer, struct bpf_assembly *assembly, 
 /* Returns whether there were records about maps and processes. */
 static bool drain_rings(struct drainer *drainer, uint64_t now)
 {
-	bool tracked = false;
+	bool tracked = drainer->urgent = false;
 	struct bytes bytes;
 	for (size_t i = 0; i < drainer->cpu_count; i++) {
 		struct ring *ring = &drainer->cpus[i].tracking;
-		for (ring_refresh(ring); (bytes = ring_next(ring, drainer->spare)).size;
-		     tracked = true)
+		ring_refresh(ring);
+		drainer->urgent |= ring->head - ring->tail > ring->size / 8;
+		for (; (bytes = ring_next(ring, drainer->spare)).size; tracked = true)
 			take_tracking(drainer, bytes);
 	}
 	for (size_t i = 0; i < drainer->cpu_count; i++) {
@@ -172,7 +184,7 @@ static bool wait_for_records(struct drainer *drainer, uint64_t now, uint64_t unt
 {
 	struct pollfd fds[2 * CPUS_PER_THREAD + 1] = {{drainer->drain->stop_fd, POLLIN}};
 	size_t count = 1;
-	uint64_t allowance = TRACKING_BURST * drainer->drain->tracking_cost;
+	uint64_t allowance = drainer->drain->tracking_cost * TRACKING_BURST * IDLE_WAKEUP_FACTOR;
 	bool paced = drainer->tracking_due > now + allowance;
 	if (paced)
 		until = MIN(until, drainer->tracking_due - allowance);
@@ -197,7 +209,7 @@ static void *run(void *context)
 		now = clock_now();
 		if (drain_rings(drainer, now))
 			drainer->tracking_due =
-				MAX(drainer->tracking_due, now) + drain->tracking_cost;
+				MAX(drainer->tracking_due, now) + drain->tracking_cost * (drainer->urgent ? 1 : IDLE_WAKEUP_FACTOR);
 		queue_publish(drainer->producer, now - SETTLING_TIME, now >= tick);
 		if (now >= tick)
 			tick = now + TICK;

@@ -48,6 +48,9 @@ size_t event_set_ring_size(const struct plan *plan, size_t cpu_count, size_t lar
 		size_t most = plan->frequency < 100 ? 32 * MEGABYTE / cpu_count : SIZE_MAX;
 		wanted = MIN(MAX(4 * largest_sample, MIN(wanted, 8 * MEGABYTE)), most);
 	}
+	vec_for_each (sampler, &plan->samplers)
+		if (sampler_is_bursty(sampler))
+			wanted = MAX(wanted, largest_sample && sampler_can_use_bpf(sampler) ? 16 * MEGABYTE : 128 * MEGABYTE);
 	size_t size = MEGABYTE / 2;
 	while (size < wanted && 2 * size * cpu_count <= ALL_RINGS)
 		size *= 2;
@@ -65,10 +68,14 @@ static void close_rings(struct event_set *set)
 static int open_rings(struct event_set *set, size_t size)
 {
 	size_t tracking_size = CLAMP(size / 16, MAX(64 * KILOBYTE, getpagesize()), 512 * KILOBYTE);
+	size_t watermark = MEGABYTE;
+	vec_for_each (sampler, &set->plan->samplers)
+		if (sampler_is_bursty(sampler))
+			watermark = 128 * KILOBYTE;
 	vec_for_each (cpu, &set->cpus) {
 		int errnum = ring_open(&cpu->tracking, cpu->cpu, tracking_size, 1);
 		if (!errnum && cpu->sampled)
-			errnum = ring_open(&cpu->samples, cpu->cpu, size, MIN(size / 8, MEGABYTE));
+			errnum = ring_open(&cpu->samples, cpu->cpu, size, MIN(size / 8, watermark));
 		if (errnum) {
 			close_rings(set);
 			return errnum;

@@ -13,6 +13,9 @@ enum { SHORTEST_TIMER_PERIOD = 10000 };
 
 enum { UNKNOWN_RATE = 10000 };
 
+/* A record takes the room of a whole copy, so a burst of events needs smaller ones to fit. */
+enum { BURST_STACK_COPY = 8192, PRIVILEGED_BURST_STACK_COPY = 32768 };
+
 #define ID_FIELDS (PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CPU)
 
 static int try_open(struct perf_event_attr attr)
@@ -126,6 +129,22 @@ static uint32_t expected_rate(const struct sampler *sampler)
 	return sampler_is_clock(sampler) ? SECOND / sampler->attr.sample_period : UNKNOWN_RATE;
 }
 
+bool sampler_is_bursty(const struct sampler *sampler)
+{
+	return !sampler->attr.freq && !sampler_is_clock(sampler) && !sampler_needs_counter(sampler) &&
+	       sampler->attr.sample_period < 100;
+}
+
+static uint32_t choose_copy_size(const struct plan *plan, const struct sampler *sampler,
+				 const struct record_settings *settings)
+{
+	if (settings->stack_size)
+		return MIN((settings->stack_size + 7) & ~7U, KERNEL_STACK_COPY_LIMIT);
+	if (!sampler_is_bursty(sampler) || sampler->marks_waits)
+		return KERNEL_STACK_COPY_LIMIT;
+	return plan->sees_kernel ? PRIVILEGED_BURST_STACK_COPY : BURST_STACK_COPY;
+}
+
 static struct kiln_error *add_sampler(struct plan *plan, const struct event_spec *spec,
 				      const struct record_settings *settings,
 				      struct profile *profile)
@@ -143,13 +162,12 @@ static struct kiln_error *add_sampler(struct plan *plan, const struct event_spec
 	attr->exclude_idle |= sampler_is_clock(&sampler);
 	attr->sample_type |= plan->sample_fields | PERF_SAMPLE_STACK_USER;
 	attr->sample_regs_user = REGISTER_MASK_NATIVE;
-	attr->sample_stack_user = MIN(((settings->stack_size ?: KERNEL_STACK_COPY_LIMIT) + 7) & ~7U,
-				      KERNEL_STACK_COPY_LIMIT);
 	attr->read_format = plan->tracking.read_format;
 	attr->sample_id_all = attr->use_clockid = true;
 	attr->clockid = RECORD_CLOCK;
 	attr->context_switch = settings->wall && !sampler.marks_waits;
 	choose_rate(&sampler, settings, profile);
+	attr->sample_stack_user = choose_copy_size(plan, &sampler, settings);
 
 	sampler.layout = perf_layout_of(attr, spec->type_index, false);
 	plan->tracking.mmap_data |= (attr->sample_type & PERF_SAMPLE_ADDR) != 0;

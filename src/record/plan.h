@@ -52,4 +52,7 @@ bool sampler_is_clock(const struct sampler *sampler);
 /* Whether it is counted by the processor, which has only so many counters. */
 bool sampler_needs_counter(const struct sampler *sampler);
 
+/* Whether its samples can come microseconds apart, as when each page fault is one. */
+bool sampler_is_bursty(const struct sampler *sampler);
+
 void plan_deinit(struct plan *plan);

@@ -57,8 +57,8 @@ static size_t choose_capture(struct recorder *recorder, const struct record_sett
 	size_t limit = MIN(settings->stack_size ?: DEFAULT_STACK_LIMIT, LARGEST_STACK_LIMIT);
 	size_t ring_size = event_set_ring_size(plan, cpu_count, limit);
 	if (wanted && !settings->no_bpf && plan->sees_kernel)
-		kiln_error_free(bpf_capture_create(plan, *vec_last(&recorder->online.cpus) + 1,
-						   MIN(limit, ring_size / 2), &recorder->bpf));
+		recorder->bpf_error = bpf_capture_create(plan, *vec_last(&recorder->online.cpus) + 1,
+						   MIN(limit, ring_size / 2), &recorder->bpf);
 	if (!recorder->bpf)
 		return event_set_ring_size(plan, cpu_count, 0);
 	plan_use_bpf(plan);
@@ -338,6 +338,7 @@ void recorder_destroy(struct recorder *recorder)
 	dispatch_deinit(&recorder->dispatch);
 	wall_clock_destroy(recorder->wall);
 	bpf_capture_destroy(recorder->bpf);
+	kiln_error_free(recorder->bpf_error);
 	plan_deinit(&recorder->plan);
 	targets_deinit(&recorder->targets);
 	cpu_list_deinit(&recorder->online);

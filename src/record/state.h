@@ -12,6 +12,7 @@ struct recorder {
 	struct targets targets;
 	struct plan plan;
 	struct bpf_capture *bpf;
+	struct kiln_error *bpf_error; /* why a privileged recording has none, or NULL */
 	struct event_set events;
 	struct queue *queue;
 	struct mapped_files *files;

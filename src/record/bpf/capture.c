@@ -4,6 +4,7 @@
 #include "base/cleanup.h"
 #include "base/dynlib.h"
 #include "config.h"
+#include "record/bpf/btf.h"
 #include "record/bpf/piece.h"
 #include "record/ring.h"
 
@@ -43,16 +44,38 @@ struct libbpf {
 	LIBBPF_FUNCTIONS(DYNLIB_MEMBER)
 };
 
+#ifdef __aarch64__
+#define THREAD_POINTER "thread.uw.tp_value"
+#else
+#define THREAD_POINTER "thread.fsbase"
+#endif
+
+static struct kiln_error *find_members(struct copy_settings *settings)
+{
+	const struct member_query queries[] = {
+		{"task_struct", "flags", &settings->task.flags},
+		{"task_struct", "mm", &settings->task.mm},
+		{"task_struct", "sas_ss_sp", &settings->task.altstack},
+		{"task_struct", "sas_ss_size", &settings->task.altstack_size},
+		{"task_struct", THREAD_POINTER, &settings->task.thread_pointer},
+		{"mm_struct", "start_code", &settings->mm.start_code},
+		{"mm_struct", "start_stack", &settings->mm.start_stack},
+		{"perf_event", "parent", &settings->event.parent},
+		{"perf_event", "id", &settings->event.id},
+		{"bpf_perf_event_data_kern", "event", &settings->context_event},
+	};
+	return btf_find_kernel_members(queries, G_N_ELEMENTS(queries));
+}
+
 /* Returns 0 or a negative errno, as libbpf does. */
 static int load_object(struct bpf_capture *capture, const struct libbpf *lib,
-		       struct bpf_object *object, uint32_t cpu_count)
+		       struct bpf_object *object, uint32_t cpu_count, const struct copy_settings *settings)
 {
 	struct bpf_map *outputs = lib->bpf_object__find_map_by_name(object, "outputs");
-	struct copy_settings settings = {capture->stack_limit};
 	int status =
 		lib->bpf_map__set_max_entries(outputs, cpu_count) ?:
-		lib->bpf_map__set_max_entries(lib->bpf_object__find_map_by_name(object, "pieces"), cpu_count) ?:
-		lib->bpf_map__set_initial_value(lib->bpf_object__find_map_by_name(object, ".rodata"), &settings, sizeof settings) ?:
+		lib->bpf_map__set_max_entries(lib->bpf_object__find_map_by_name(object, "works"), cpu_count) ?:
+		lib->bpf_map__set_initial_value(lib->bpf_object__find_map_by_name(object, ".rodata"), settings, sizeof *settings) ?:
 		lib->bpf_object__load(object);
 	if (status)
 		return status;
@@ -65,12 +88,14 @@ static int load_object(struct bpf_capture *capture, const struct libbpf *lib,
 static struct kiln_error *load(struct bpf_capture *capture, uint32_t cpu_count)
 {
 	static const char *const names[] = {LIBBPF_FUNCTIONS(DYNLIB_NAME) NULL};
+	struct copy_settings settings = {capture->stack_limit};
+	TRY(find_members(&settings));
 	struct libbpf lib;
 	TRY(dynlib_load("libbpf.so.1", names, &lib));
 	libbpf_print_fn_t printer = lib.libbpf_set_print(NULL);
 	struct bpf_object *object =
 		lib.bpf_object__open_mem(stack_copy_bpf, sizeof stack_copy_bpf, NULL);
-	int status = object ? load_object(capture, &lib, object, cpu_count) : -errno;
+	int status = object ? load_object(capture, &lib, object, cpu_count, &settings) : -errno;
 	lib.bpf_object__close(object);
 	lib.libbpf_set_print(printer);
 	return status ? error_errno(-status, "cannot load the BPF program") : NULL;

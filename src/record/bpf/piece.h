@@ -29,4 +29,15 @@ struct piece_header {
 /* The program's read-only data. */
 struct copy_settings {
 	__u32 stack_limit;
+	/* Offsets of members in the running kernel's structs. */
+	struct {
+		__u32 flags, mm, altstack, altstack_size, thread_pointer;
+	} task;
+	struct {
+		__u32 start_code, start_stack;
+	} mm;
+	struct {
+		__u32 parent, id;
+	} event;
+	__u32 context_event; /* in the kernel's own form of the program's argument */
 };

@@ -9,8 +9,6 @@
 /* The helper declarations need the types above. */
 #include <bpf/bpf_helpers.h>
 
-#include <bpf/bpf_core_read.h>
-
 /* The kernel lets only programs with a licence that is compatible with its own read memory. */
 char program_license[] SEC("license") = "Dual MIT/GPL";
 
@@ -23,68 +21,46 @@ enum { UNKNOWN_STACK_LIMIT = 128 * 1024 };
 /* The signal frame with the largest register state, that of AMX or SME, is within this. */
 enum { SIGNAL_FRAME_LIMIT = 16 * 1024 };
 
-/* The members that are read here. libbpf finds their offsets in the running kernel. */
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
-struct mm_struct {
-	unsigned long start_code, start_stack;
-};
-struct thread_struct {
-#ifdef __TARGET_ARCH_arm64
-	struct {
-		unsigned long tp_value;
-	} uw;
-#else
-	unsigned long fsbase;
-#endif
-};
-struct task_struct {
-	unsigned int flags;
-	struct mm_struct *mm;
-	unsigned long sas_ss_sp, sas_ss_size;
-	struct thread_struct thread;
-};
-struct perf_event {
-	struct perf_event *parent;
-	__u64 id;
-};
-#pragma clang attribute pop
-
 /* The user registers as the kernel saves them, and where a signal's ucontext has the old sp. */
 #ifdef __TARGET_ARCH_arm64
 struct saved_registers {
 	__u64 x0_to_x27[28], goroutine, fp, lr, sp, pc, pstate;
 };
 enum { CONTEXT_SP = 432 };
-#define THREAD_POINTER(task) ((task)->thread.uw.tp_value)
 #else
 struct saved_registers {
 	__u64 r15, goroutine, r13_to_orig_ax[14], ip, cs, flags, sp, ss;
 };
 enum { CONTEXT_SP = 160 };
-#define THREAD_POINTER(task) ((task)->thread.fsbase)
 #endif
 
-/* struct bpf_perf_event_data. Behind it is the kernel's own, which has the event third. */
+/* struct bpf_perf_event_data. */
 struct sample_context {
 	struct saved_registers registers;
 	__u64 period, data_address;
 };
-enum { KERNEL_CONTEXT_EVENT = 16 };
 
-/* The page after `bytes` lets the verifier see that no copy passes the end. */
-struct piece {
-	struct piece_header header;
-	__u8 bytes[PIECE_SIZE + COPY_PAGE];
+struct range {
+	__u64 start, end;
 };
 
-const volatile struct copy_settings settings = {DEFAULT_STACK_LIMIT};
+/* The verifier follows no values in a map, so that here they cost it no paths. */
+struct work {
+	struct range ranges[3]; /* the first is being copied; one that ends at 0 is the last */
+	__u64 guessed_end;	/* the range that ends here ends sooner if a page is missing */
+	__u64 failed;
+	struct piece_header header;
+	__u8 bytes[PIECE_SIZE + COPY_PAGE]; /* the spare page shows that no copy passes the end */
+};
 
-/* A piece is too large for a per-CPU map. The recorder sets both sizes to the number of CPUs. */
+const volatile struct copy_settings settings = {};
+
+/* The work is too large for a per-CPU map. The recorder sets both sizes to the number of CPUs. */
 struct {
 	__uint(type, MAP_TYPE_ARRAY);
 	__type(key, __u32);
-	__type(value, struct piece);
-} pieces SEC(".maps");
+	__type(value, struct work);
+} works SEC(".maps");
 
 struct {
 	__uint(type, MAP_TYPE_PERF_EVENT_ARRAY);
@@ -94,49 +70,67 @@ struct {
 
 struct copy {
 	struct sample_context *context;
-	struct piece *piece;
-	__u64 at, end;
-	bool ends_at_hole, failed;
+	struct work *work;
 };
+
+static __always_inline __u64 kernel_word(__u64 address)
+{
+	__u64 word;
+	bpf_probe_read_kernel(&word, sizeof word, (const void *)address);
+	return word;
+}
 
 /* The kernel counts a record that does not fit as lost, so a sample is given up at the first. */
 static __always_inline void send(struct copy *copy)
 {
-	struct piece *piece = copy->piece;
-	__u64 size = piece->header.size;
-	if (size > PIECE_SIZE || bpf_perf_event_output(copy->context, &outputs, CURRENT_CPU, piece,
-						       sizeof piece->header + size))
-		copy->failed = true;
-	piece->header.index++;
-	piece->header.size = 0;
+	struct work *work = copy->work;
+	__u64 size = work->header.size;
+	if (size > PIECE_SIZE || bpf_perf_event_output(copy->context, &outputs, CURRENT_CPU, &work->header,
+						       sizeof work->header + size))
+		work->failed = true;
+	work->header.index++;
+	work->header.size = 0;
 }
 
-static long copy_page(__u32 round __attribute__((unused)), struct copy *copy)
+static __always_inline void copy_page(struct copy *copy, __u64 at, __u64 size)
 {
-	struct piece *piece = copy->piece;
-	__u64 at = copy->at, used = piece->header.size;
-	if (at >= copy->end)
-		return 1;
-	__u64 size = COPY_PAGE - at % COPY_PAGE;
-	if (size > copy->end - at)
-		size = copy->end - at;
-	copy->at += size;
-	if (used && (used + size > PIECE_SIZE || piece->header.address + used != at)) {
-		__u8 probe;
-		if (bpf_probe_read_user(&probe, 1, (const void *)at))
-			return copy->ends_at_hole;
+	struct work *work = copy->work;
+	__u64 used = work->header.size;
+	__u8 probe;
+	if (used && (used + size > PIECE_SIZE || work->header.address + used != at) &&
+	    !bpf_probe_read_user(&probe, 1, (const void *)at)) {
 		send(copy);
 		used = 0;
 	}
 	barrier_var(size);
 	barrier_var(used);
-	if (copy->failed || used > PIECE_SIZE || size > COPY_PAGE)
+	if (used > PIECE_SIZE || size > COPY_PAGE)
+		return;
+	if (!bpf_probe_read_user(work->bytes + used, size, (const void *)at)) {
+		work->header.address = at - used;
+		work->header.size = used + size;
+	} else if (work->ranges[0].end == work->guessed_end) {
+		work->ranges[0].start = work->guessed_end;
+	}
+}
+
+static long copy_step(__u32 round __attribute__((unused)), struct copy *copy)
+{
+	struct work *work = copy->work;
+	struct range range = work->ranges[0];
+	if (work->failed || !range.end)
 		return 1;
-	if (bpf_probe_read_user(piece->bytes + used, size, (const void *)at))
-		return copy->ends_at_hole;
-	if (!used)
-		piece->header.address = at;
-	piece->header.size = used + size;
+	if (range.start >= range.end) {
+		work->ranges[0] = work->ranges[1];
+		work->ranges[1] = work->ranges[2];
+		work->ranges[2].end = 0;
+		return 0;
+	}
+	__u64 size = COPY_PAGE - range.start % COPY_PAGE;
+	if (size > range.end - range.start)
+		size = range.end - range.start;
+	work->ranges[0].start += size;
+	copy_page(copy, range.start, size);
 	return 0;
 }
 
@@ -157,20 +151,17 @@ static __always_inline __u64 goroutine_top(__u64 goroutine, __u64 sp)
 }
 
 /* The main stack ends below the arguments, and a C library's thread has its own data on top. */
-static __always_inline void aim(struct copy *copy, struct task_struct *task, __u64 sp,
-				__u64 goroutine)
+static __always_inline __u64 stack_top(struct work *work, __u64 task, __u64 mm, __u64 sp, __u64 goroutine)
 {
-	__u64 top = task->mm->start_stack + sizeof(long);
+	__u64 top = kernel_word(mm + settings.mm.start_stack) + sizeof(long);
 	if (!holds(top, sp))
 		top = goroutine_top(goroutine, sp);
 	if (!holds(top, sp))
-		top = THREAD_POINTER(task);
-	copy->ends_at_hole = !holds(top, sp);
-	if (copy->ends_at_hole)
-		top = sp + (settings.stack_limit < UNKNOWN_STACK_LIMIT ? settings.stack_limit
-								       : UNKNOWN_STACK_LIMIT);
-	copy->at = sp;
-	copy->end = top;
+		top = kernel_word(task + settings.task.thread_pointer);
+	if (holds(top, sp))
+		return top;
+	work->guessed_end = sp + (settings.stack_limit < UNKNOWN_STACK_LIMIT ? settings.stack_limit : UNKNOWN_STACK_LIMIT);
+	return work->guessed_end;
 }
 
 struct frame_search {
@@ -195,67 +186,54 @@ static long find_signal_frame(__u32 round, struct frame_search *search)
 	return 1;
 }
 
-static __always_inline void copy_pages(struct copy *copy)
+static __always_inline void choose_ranges(struct work *work, __u64 task, __u64 mm)
 {
-	bpf_loop(LARGEST_STACK_LIMIT / COPY_PAGE + 1, copy_page, copy, 0);
-}
-
-static __always_inline void copy_stacks(struct copy *copy, struct task_struct *task)
-{
-	struct saved_registers *user = (struct saved_registers *)bpf_task_pt_regs(task);
-	__u64 sp = 0, goroutine = 0;
-	bpf_probe_read_kernel(&sp, sizeof sp, &user->sp);
-	bpf_probe_read_kernel(&goroutine, sizeof goroutine, &user->goroutine);
-	struct frame_search search = {task->sas_ss_sp, task->sas_ss_size};
-	if (sp - search.base < search.size) {
-		__u64 top = search.base + search.size;
-		copy->at = sp;
-		copy->end = holds(top, sp) ? top : sp + settings.stack_limit;
-		copy_pages(copy);
-		bpf_loop(SIGNAL_FRAME_LIMIT / 16, find_signal_frame, &search, 0);
-		sp = search.interrupted_sp;
-		if (!sp)
-			return;
+	__u64 user = bpf_task_pt_regs(bpf_get_current_task_btf());
+	__u64 sp = kernel_word(user + __builtin_offsetof(struct saved_registers, sp));
+	__u64 goroutine = kernel_word(user + __builtin_offsetof(struct saved_registers, goroutine));
+	struct frame_search search = {kernel_word(task + settings.task.altstack),
+				      kernel_word(task + settings.task.altstack_size)};
+	if (sp - search.base >= search.size) {
+		work->ranges[0] = (struct range){sp, stack_top(work, task, mm, sp, goroutine)};
+		return;
 	}
-	aim(copy, task, sp, goroutine);
+	__u64 top = search.base + search.size;
+	work->ranges[0] = (struct range){sp, holds(top, sp) ? top : sp + settings.stack_limit};
+	bpf_loop(SIGNAL_FRAME_LIMIT / 16, find_signal_frame, &search, 0);
+	sp = search.interrupted_sp;
+	if (!sp)
+		return;
+	work->ranges[1] = (struct range){sp, stack_top(work, task, mm, sp, 0)};
 	/* An alternate stack may lie inside the stack that it serves, and is copied only once. */
-	if (search.interrupted_sp && search.base - sp < copy->end - sp) {
-		__u64 end = copy->end;
-		copy->end = search.base;
-		copy_pages(copy);
-		copy->at = search.base + search.size;
-		copy->end = end;
+	if (search.base - sp < work->ranges[1].end - sp) {
+		work->ranges[2] = (struct range){top, work->ranges[1].end};
+		work->ranges[1].end = search.base;
 	}
-	copy_pages(copy);
-}
-
-static __always_inline __u64 source_of(struct sample_context *context)
-{
-	struct perf_event *event = NULL;
-	bpf_probe_read_kernel(&event, sizeof event, (const char *)context + KERNEL_CONTEXT_EVENT);
-	event = BPF_CORE_READ(event, parent) ?: event;
-	return BPF_CORE_READ(event, id);
 }
 
 SEC("perf_event")
 int take_sample(struct sample_context *context)
 {
 	__u32 cpu = bpf_get_smp_processor_id();
-	struct piece *piece = bpf_map_lookup_elem(&pieces, &cpu);
-	if (!piece)
+	struct work *work = bpf_map_lookup_elem(&works, &cpu);
+	if (!work)
 		return 0;
-	piece->header = (struct piece_header){.period = context->period,
-					      .data_address = context->data_address};
-	piece->header.source = source_of(context);
-	struct copy copy = {context, piece};
-	struct task_struct *task = bpf_get_current_task_btf();
+	__u64 event = kernel_word((__u64)context + settings.context_event);
+	event = kernel_word(event + settings.event.parent) ?: event;
+	work->header = (struct piece_header){kernel_word(event + settings.event.id), context->period, context->data_address};
+
+	__builtin_memset(work, 0, __builtin_offsetof(struct work, header));
+	struct copy copy = {context, work};
+	__u64 task = bpf_get_current_task(), mm = kernel_word(task + settings.task.mm);
 	/* exec sets start_code last, when it is about to give the thread its new registers. */
-	if (task->flags & PF_KTHREAD || !task->mm || !task->mm->start_code)
-		piece->header.flags = PIECE_NO_USER_STACK;
+	if (kernel_word(task + settings.task.flags) & PF_KTHREAD || !mm ||
+	    !kernel_word(mm + settings.mm.start_code))
+		work->header.flags = PIECE_NO_USER_STACK;
 	else
-		copy_stacks(&copy, task);
-	piece->header.flags |= PIECE_LAST;
-	if (!copy.failed)
+		choose_ranges(work, task, mm);
+	bpf_loop(2 * LARGEST_STACK_LIMIT / COPY_PAGE + 8, copy_step, &copy, 0);
+	work->header.flags |= PIECE_LAST;
+	if (!work->failed)
 		send(&copy);
 	return 0;
 }
