@@ -10,10 +10,20 @@
 enum { GRACE_MS = 500, LOOK_MS = 50 };
 
 /* A signal handler has nowhere else to write. */
-static volatile sig_atomic_t ending, to_pass_on; // NOLINT(*non-const-global-variables)
+static volatile sig_atomic_t ending, to_pass_on, waiting,
+	ended_at; // NOLINT(*non-const-global-variables)
 
 static void on_end(int number, siginfo_t *info, void *context G_GNUC_UNUSED)
 {
+	struct timespec now;
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	if (!ending)
+		ended_at = (sig_atomic_t)now.tv_sec;
+	/* Symbols can be slow to fetch. The samples are in the file by then. */
+	if (!waiting && now.tv_sec - ended_at > 1) {
+		signal(number, SIG_DFL);
+		raise(number);
+	}
 	ending = true;
 	/* What a terminal sends reaches the command by itself. */
 	if (info->si_code != SI_KERNEL || number == SIGHUP)
@@ -39,7 +49,8 @@ void record_signals_catch(void)
 	catch_unless_ignored(SIGINT, &end);
 	catch_unless_ignored(SIGTERM, &end);
 	catch_unless_ignored(SIGHUP, &end);
-	catch_unless_ignored(SIGQUIT, &end);
+	/* Runtimes answer it with a dump of their threads, and go on. */
+	catch_unless_ignored(SIGQUIT, &other);
 	catch_unless_ignored(SIGPIPE, &other);
 	catch_unless_ignored(SIGXFSZ, &other);
 	/* Were it ignored, the command's status would be thrown away. */
@@ -53,6 +64,7 @@ bool record_signals_want_end(void)
 
 int record_signals_wait_command(struct recording *recording, bool terminate)
 {
+	waiting = true;
 	struct recording_status status = recording_status(recording);
 	if (!status.command_pid)
 		return EXIT_SUCCESS;

@@ -3,6 +3,9 @@
 /* Nanoseconds. */
 enum { SHORT_WAIT = 10 * 1000 * 1000, LONG_WAIT = 250 * 1000 * 1000 };
 
+/* How long a thread may still be seen on a CPU after its exit, freeing its memory. */
+#define AFTERLIFE UINT64_C(30000000000)
+
 struct timeline {
 	int32_t pid, tid;
 	uint16_t cpu;
@@ -12,6 +15,7 @@ struct timeline {
 	uint64_t stored;  /* where the next sample starts */
 	uint64_t owed_running, owed_runnable;
 	uint32_t wait_stack, timer_stack; /* or 0 */
+	bool exited;
 };
 
 struct wall_clock {
@@ -22,6 +26,11 @@ struct wall_clock {
 	uint64_t period;
 	uint16_t event;
 };
+
+#define for_each_timeline(thread, clock) \
+	GHashTableIter threads_; \
+	g_hash_table_iter_init(&threads_, (clock)->threads); \
+	for (struct timeline * thread; g_hash_table_iter_next(&threads_, NULL, (void **)&(thread));)
 
 static uint32_t named_stack(struct profile *profile, const char *name)
 {
@@ -56,7 +65,7 @@ static void store(struct wall_clock *clock, struct timeline *thread, enum thread
 /* Accounts for the thread's state up to `time`. */
 static void count_until(struct wall_clock *clock, struct timeline *thread, uint64_t time)
 {
-	if (time <= thread->counted)
+	if (time <= thread->counted || thread->exited)
 		return;
 	uint64_t span = time - thread->counted;
 	thread->counted = time;
@@ -168,20 +177,20 @@ static void on_switch(struct wall_clock *clock, const struct event *event)
 static void end(struct wall_clock *clock, struct timeline *thread, uint64_t time)
 {
 	settle(clock, thread, time);
-	g_hash_table_remove(clock->threads, GINT_TO_POINTER(thread->tid));
+	thread->exited = true;
+	thread->wait_stack = 0;
 }
 
 /* The other threads have exited, and the one that called exec has taken the process's id. */
 static void on_exec(struct wall_clock *clock, const struct event *event)
 {
 	struct timeline *thread = find(clock, event->tid);
-	GHashTableIter others;
-	g_hash_table_iter_init(&others, clock->threads);
-	for (void *other; !thread && g_hash_table_iter_next(&others, NULL, &other);)
-		if (((struct timeline *)other)->pid == event->pid)
-			thread = other;
-	if (thread)
+	if (thread && !thread->exited) {
 		end(clock, thread, event->time);
+	} else {
+		for_each_timeline(other, clock) if (other->pid == event->pid)
+			end(clock, other, event->time);
+	}
 	begin(clock, event, STATE_RUNNING);
 }
 
@@ -257,15 +266,11 @@ void wall_clock_waiting(struct wall_clock *clock, const struct event *sample, ui
 		thread->wait_stack = clock->next->intern_stack(clock->next, sample);
 }
 
-#define for_each_timeline(thread, clock) \
-	GHashTableIter threads_; \
-	g_hash_table_iter_init(&threads_, (clock)->threads); \
-	for (struct timeline * thread; g_hash_table_iter_next(&threads_, NULL, (void **)&(thread));)
-
 void wall_clock_advance(struct wall_clock *clock, uint64_t time)
 {
-	for_each_timeline(thread, clock) if (thread->state == STATE_BLOCKED &&
-					     thread->counted + LONG_WAIT < time)
+	for_each_timeline(thread, clock) if (thread->exited && thread->counted + AFTERLIFE < time)
+		g_hash_table_iter_remove(&threads_);
+	else if (thread->state == STATE_BLOCKED && thread->counted + LONG_WAIT < time)
 		count_until(clock, thread, time);
 }
 

@@ -87,7 +87,8 @@ static uint64_t find_unsampled_time(const struct recorder *recorder)
 		return ticked;
 
 	/* A clock's weights are time, so what they do not cover is known exactly. */
-	uint64_t period = first->attr.freq ? SECOND / first->attr.sample_freq : first->attr.sample_period;
+	uint64_t period =
+		first->attr.freq ? SECOND / first->attr.sample_freq : first->attr.sample_period;
 	uint64_t on_cpu = event_set_running_times(&recorder->events, false, NULL);
 	uint64_t covered = dispatch->first_event_weight + (dispatch->lost + 2) * period;
 	uint64_t missed = on_cpu - MIN(covered, on_cpu);
@@ -111,11 +112,14 @@ void recorder_account(struct recorder *recorder)
 	recorder->unsampled_time = unsampled;
 
 	if (recorder->bpf_error && kiln_error_code(recorder->bpf_error) != KILN_ERROR_PERMISSION) {
-		g_autofree char *message = g_strdup_printf("Stacks are cut at 64 KB, without BPF: %s.", kiln_error_message(recorder->bpf_error));
+		g_autofree char *message =
+			g_strdup_printf("Stacks are cut at 64 KB, without BPF: %s.",
+					kiln_error_message(recorder->bpf_error));
 		profile_add_note(profile, message, "`kiln doctor` says what is missing.");
 	}
 	if (profile->info.lost && recorder->events.small_rings)
-		note_access(profile, "Samples were lost from ring buffers that were smaller than wanted.",
+		note_access(profile,
+			    "Samples were lost from ring buffers that were smaller than wanted.",
 			    ACCESS_LOCKED_MEMORY);
 	if (dispatch->tracking_lost)
 		profile_add_note(

@@ -139,7 +139,8 @@ static void dispatch_event(struct dispatch *dispatch, struct capture *capture)
 		G_GNUC_FALLTHROUGH;
 	case EVENT_EXEC:
 		if (event->tid == event->pid)
-			set_phase(dispatch, event->pid, event->kind == EVENT_EXEC ? PROCESS_IN_EXEC : PROCESS_RUNNING);
+			set_phase(dispatch, event->pid,
+				  event->kind == EVENT_EXEC ? PROCESS_IN_EXEC : PROCESS_RUNNING);
 		if (dispatch->sources)
 			g_hash_table_remove(dispatch->sources, GINT_TO_POINTER(event->tid));
 		break;

@@ -3,6 +3,7 @@
 #include "record/bpf/capture.h"
 #include "record/clock.h"
 #include "record/thread.h"
+#include "system/text_file.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -30,8 +31,9 @@ struct drainer {
 	struct queue_producer *producer;
 	struct perf_record record;
 	struct bpf_assembly assemblies[CPUS_PER_THREAD];
-	uint64_t reported_lost, refused;
-	bool urgent; /* this pass found a new file, or much in a ring of such records */
+	uint64_t reported_lost;
+	uint64_t uncounted;    /* lost samples that the consumer has not been told of */
+	bool urgent;	       /* this pass found a new file, or much in a ring of such records */
 	uint64_t tracking_due; /* runs ahead of the clock by the cost of recent wakeups */
 	_Alignas(8) uint8_t spare[MAX_RECORD_SIZE];
 };
@@ -40,17 +42,28 @@ struct drain {
 	struct drain_parts parts;
 	uint64_t interval;	/* the longest time between two passes */
 	uint64_t tracking_cost; /* the pace of wakeups for maps and processes */
+	uint64_t clock_offset;
 	int stop_fd;
 	VEC(struct drainer *) drainers;
 };
 
+static enum perf_outcome decode(struct drainer *drainer, const struct perf_layout *layout,
+				struct bytes bytes)
+{
+	enum perf_outcome outcome =
+		perf_record_decode(&drainer->record, layout, PERF_REGISTER_SP, bytes);
+	drainer->record.event.time += drainer->drain->clock_offset;
+	return outcome;
+}
+
 static void push(struct drainer *drainer, const struct capture *capture)
 {
 	if (!queue_push(drainer->producer, capture) && capture->kind == CAPTURE_EVENT)
-		drainer->refused++;
+		drainer->uncounted++;
 }
 
-static void push_sample(struct drainer *drainer, const struct sampler *sampler, struct capture *capture)
+static void push_sample(struct drainer *drainer, const struct sampler *sampler,
+			struct capture *capture)
 {
 	/* The interrupt for an event in user code can arrive after the kernel was entered. */
 	if (sampler->attr.exclude_kernel)
@@ -61,8 +74,7 @@ static void push_sample(struct drainer *drainer, const struct sampler *sampler, 
 static void take_tracking(struct drainer *drainer, struct bytes bytes)
 {
 	const struct drain_parts *parts = &drainer->drain->parts;
-	if (perf_record_decode(&drainer->record, &parts->events->plan->tracking_layout, -1,
-			       bytes) != PERF_DECODED)
+	if (decode(drainer, &parts->events->plan->tracking_layout, bytes) != PERF_DECODED)
 		return;
 	struct capture capture = {.event = drainer->record.event};
 	if (capture.event.kind == EVENT_LOST)
@@ -81,7 +93,7 @@ static void take_other(struct drainer *drainer, struct bytes bytes)
 	const struct drain_parts *parts = &drainer->drain->parts;
 	const struct plan *plan = parts->events->plan;
 	struct perf_record *record = &drainer->record;
-	enum perf_outcome outcome = perf_record_decode(record, &plan->tracking_layout, -1, bytes);
+	enum perf_outcome outcome = decode(drainer, &plan->tracking_layout, bytes);
 	struct capture capture = {.event = record->event};
 	if (record->type == PERF_RECORD_THROTTLE || record->type == PERF_RECORD_UNTHROTTLE) {
 		int32_t sampler = event_set_sampler(parts->events, record->id);
@@ -95,6 +107,8 @@ static void take_other(struct drainer *drainer, struct bytes bytes)
 		return;
 	} else if (record->type == PERF_RECORD_LOST) {
 		drainer->reported_lost += capture.event.lost;
+		drainer->uncounted += capture.event.lost;
+		return;
 	} else if (capture.event.kind == EVENT_SWITCH && parts->waits) {
 		wait_reader_note(parts->waits, &capture.event);
 	}
@@ -107,8 +121,7 @@ static void take_bpf_output(struct drainer *drainer, struct bpf_assembly *assemb
 	struct event_set *events = drainer->drain->parts.events;
 	struct perf_record *record = &drainer->record;
 	struct capture capture = {0};
-	if (perf_record_decode(record, bpf_capture_layout(events->bpf), -1, bytes) !=
-		    PERF_DECODED ||
+	if (decode(drainer, bpf_capture_layout(events->bpf), bytes) != PERF_DECODED ||
 	    !bpf_assembly_add(assembly, record, &capture.source))
 		return;
 	int32_t index = event_set_sampler(events, capture.source);
@@ -137,15 +150,15 @@ static void take_sample(struct drainer *drainer, struct bpf_assembly *assembly, 
 	/* A thread can inherit an event before the BPF program is on it. It is attached anew. */
 	if (index < 0 || events->plan->samplers.items[index].uses_bpf)
 		return;
-	if (perf_record_decode(&drainer->record, &events->plan->samplers.items[index].layout,
-			       PERF_REGISTER_SP, bytes) == PERF_DECODED)
-		push_sample(drainer, &events->plan->samplers.items[index], &(struct capture){.source = id, .event = drainer->record.event});
+	if (decode(drainer, &events->plan->samplers.items[index].layout, bytes) == PERF_DECODED)
+		push_sample(drainer, &events->plan->samplers.items[index],
+			    &(struct capture){.source = id, .event = drainer->record.event});
 	else
-		drainer->refused++;
+		drainer->uncounted++;
 }
 
 /* Returns whether there were records about maps and processes. */
-static bool drain_rings(struct drainer *drainer, uint64_t now)
+static bool drain_rings(struct drainer *drainer)
 {
 	bool tracked = drainer->urgent = false;
 	struct bytes bytes;
@@ -168,11 +181,11 @@ static bool drain_rings(struct drainer *drainer, uint64_t now)
 				take_other(drainer, bytes);
 		}
 	}
-	if (drainer->refused) {
-		struct event lost = {EVENT_LOST,  -1,  -1,
-				     CPU_UNKNOWN, now, .lost = drainer->refused};
+	if (drainer->uncounted) {
+		/* It has no time, so that it counts even if it comes after the end. */
+		struct event lost = {EVENT_LOST, -1, -1, CPU_UNKNOWN, .lost = drainer->uncounted};
 		push(drainer, &(struct capture){.event = lost});
-		drainer->refused = 0;
+		drainer->uncounted = 0;
 	}
 	if (drainer->drain->parts.waits)
 		wait_reader_wake(drainer->drain->parts.waits);
@@ -207,16 +220,28 @@ static void *run(void *context)
 	uint64_t now = clock_now(), tick = now + TICK;
 	while (wait_for_records(drainer, clock_now(), MIN(tick, now + drain->interval))) {
 		now = clock_now();
-		if (drain_rings(drainer, now))
+		if (drain_rings(drainer))
 			drainer->tracking_due =
-				MAX(drainer->tracking_due, now) + drain->tracking_cost * (drainer->urgent ? 1 : IDLE_WAKEUP_FACTOR);
+				MAX(drainer->tracking_due, now) +
+				drain->tracking_cost * (drainer->urgent ? 1 : IDLE_WAKEUP_FACTOR);
 		queue_publish(drainer->producer, now - SETTLING_TIME, now >= tick);
 		if (now >= tick)
 			tick = now + TICK;
 	}
-	drain_rings(drainer, clock_now());
+	drain_rings(drainer);
 	queue_publish(drainer->producer, UINT64_MAX, false);
 	return NULL;
+}
+
+/* The kernel stamps records with the machine's clock, and ours may be shifted from that. */
+static uint64_t time_namespace_offset(void)
+{
+	g_autofree char *text = text_file_read("/proc/self/timens_offsets");
+	if (!text || !g_str_has_prefix(text, "monotonic"))
+		return 0;
+	char *rest;
+	uint64_t seconds = g_ascii_strtoll(text + strlen("monotonic"), &rest, 10);
+	return seconds * SECOND + g_ascii_strtoull(rest, NULL, 10);
 }
 
 struct kiln_error *drain_start(const struct drain_parts *parts, struct drain **started)
@@ -232,6 +257,7 @@ struct kiln_error *drain_start(const struct drain_parts *parts, struct drain **s
 		.parts = *parts,
 		.interval = parts->waits ? CLAMP(period, MILLISECOND, TICK) : TICK,
 		.tracking_cost = CLAMP(period, MILLISECOND, 20 * MILLISECOND),
+		.clock_offset = time_namespace_offset(),
 		.stop_fd = stop_fd,
 	};
 	for (size_t first = 0; first < parts->events->cpus.count; first += CPUS_PER_THREAD) {

@@ -50,7 +50,9 @@ size_t event_set_ring_size(const struct plan *plan, size_t cpu_count, size_t lar
 	}
 	vec_for_each (sampler, &plan->samplers)
 		if (sampler_is_bursty(sampler))
-			wanted = MAX(wanted, largest_sample && sampler_can_use_bpf(sampler) ? 16 * MEGABYTE : 128 * MEGABYTE);
+			wanted = MAX(wanted, largest_sample && sampler_can_use_bpf(sampler)
+						     ? 16 * MEGABYTE
+						     : 64 * MEGABYTE);
 	size_t size = MEGABYTE / 2;
 	while (size < wanted && 2 * size * cpu_count <= ALL_RINGS)
 		size *= 2;

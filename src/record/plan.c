@@ -131,8 +131,8 @@ static uint32_t expected_rate(const struct sampler *sampler)
 
 bool sampler_is_bursty(const struct sampler *sampler)
 {
-	return !sampler->attr.freq && !sampler_is_clock(sampler) && !sampler_needs_counter(sampler) &&
-	       sampler->attr.sample_period < 100;
+	return !sampler->attr.freq && !sampler_is_clock(sampler) &&
+	       !sampler_needs_counter(sampler) && sampler->attr.sample_period < 100;
 }
 
 static uint32_t choose_copy_size(const struct plan *plan, const struct sampler *sampler,

@@ -57,8 +57,9 @@ static size_t choose_capture(struct recorder *recorder, const struct record_sett
 	size_t limit = MIN(settings->stack_size ?: DEFAULT_STACK_LIMIT, LARGEST_STACK_LIMIT);
 	size_t ring_size = event_set_ring_size(plan, cpu_count, limit);
 	if (wanted && !settings->no_bpf && plan->sees_kernel)
-		recorder->bpf_error = bpf_capture_create(plan, *vec_last(&recorder->online.cpus) + 1,
-						   MIN(limit, ring_size / 2), &recorder->bpf);
+		recorder->bpf_error =
+			bpf_capture_create(plan, *vec_last(&recorder->online.cpus) + 1,
+					   MIN(limit, ring_size / 2), &recorder->bpf);
 	if (!recorder->bpf)
 		return event_set_ring_size(plan, cpu_count, 0);
 	plan_use_bpf(plan);
@@ -70,7 +71,9 @@ static struct kiln_error *prepare_events(struct recorder *recorder,
 					 struct binary_store *store)
 {
 	g_autofree char *program = targets_program(settings);
-	TRY(plan_make(&recorder->plan, settings, &(struct event_lookup){store, program},
+	pid_t pid = recorder->targets.named.count ? recorder->targets.named.items[0].pid : 0;
+	TRY(plan_make(&recorder->plan, settings,
+		      &(struct event_lookup){.store = store, .program = program, .pid = pid},
 		      recorder->profile));
 	TRY(cpu_list_online(&recorder->online));
 	size_t ring_size = choose_capture(recorder, settings);
@@ -123,7 +126,7 @@ static void take_snapshot(struct recorder *recorder)
 		dispatch_expect_doubles(dispatch);
 	vec_for_each (thread, &recorder->targets.threads) {
 		dispatch_describe(dispatch, thread->pid, start);
-		if (!recorder->wall)
+		if (!recorder->wall || targets_task_is_gone(*thread))
 			continue;
 		struct event blocked = {EVENT_SWITCH, thread->pid, thread->tid,
 					CPU_UNKNOWN,  start,	   .context_switch.out = true};

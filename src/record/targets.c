@@ -158,7 +158,7 @@ void targets_watch(struct targets *targets, int epoll_fd)
 		watch(targets, epoll_fd, targets->named.items[0].pid);
 }
 
-static bool is_gone(struct target_task task)
+bool targets_task_is_gone(struct target_task task)
 {
 	struct process_status status;
 	struct kiln_error *error = process_status(task.tid ?: task.pid, &status);
@@ -179,7 +179,7 @@ bool targets_gone(struct targets *targets)
 	if (command_poll(&targets->command))
 		return true;
 	vec_for_each (task, &targets->named)
-		if (!is_gone(*task))
+		if (!targets_task_is_gone(*task))
 			return false;
 	return targets->named.count;
 }

@@ -34,6 +34,9 @@ struct event_target targets_machine(const struct targets *targets);
 /* Makes the epoll set readable once for each process that exits. */
 void targets_watch(struct targets *targets, int epoll_fd);
 
+/* A `tid` of 0 asks about the whole process. */
+bool targets_task_is_gone(struct target_task task);
+
 /* Whether the command has exited, or all that were named. */
 bool targets_gone(struct targets *targets);
 

@@ -85,7 +85,7 @@ static void read_thread(struct wait_reader *reader, const struct last_switch *th
 	};
 	capture.event.sample = (struct sample_event){
 		.registers = {1ULL << PERF_REGISTER_SP | 1ULL << PERF_REGISTER_PC, registers,
-			      .is_32_bit = registers[0] <= UINT32_MAX},
+			      .is_32_bit = (registers[0] | registers[1]) <= UINT32_MAX},
 		.copies = &copy,
 		.copy_count = 1,
 	};

@@ -121,3 +121,20 @@ def test_deleted_binary_keeps_its_names(ordinary):
     program, *arguments = target("spin", 150, "-Wl,--build-id=none")
     script = f"cp {program} copy; exec 3<copy; rm copy; exec /proc/self/fd/3 {' '.join(arguments)}"
     assert_share(record("sh", "-c", script, ordinary=ordinary), ";main;mode_spin;spin", 0.8)
+
+
+@for_both_users
+def test_time_of_processes_too_short_to_sample_is_reported(ordinary):
+    loop = "for i in $(seq 150); do /bin/true; done"
+    done = kiln("record", "-e", "cpu-clock", "-F", "50", "sh", "-c", loop, ordinary=ordinary)
+    assert "ended before their next sample" in done.stderr or info()["unsampled_ns"] > 30e6
+    assert "ended before" not in kiln("record", *target("spin", 100), ordinary=ordinary).stderr
+
+
+def test_shifted_clock():
+    need_root()
+    shifted = ["unshare", "--time", "--monotonic=-5", "--fork"]
+    if run(*shifted, "true", status=None).returncode:
+        pytest.skip("cannot make a time namespace")
+    run(*shifted, KILN, "record", *target("spin", 100))
+    assert folded().total() > 70

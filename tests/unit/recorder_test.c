@@ -1,10 +1,12 @@
 #include "base/cleanup.h"
+#include "record/bpf/btf.h"
 #include "record/bpf/capture.h"
 #include "record/bpf/piece.h"
 #include "record/queue.h"
 #include "record/weights.h"
 #include "test.h"
 
+#include <linux/btf.h>
 #include <sys/eventfd.h>
 
 static struct event sample_at(uint64_t time, uint64_t weight)
@@ -155,4 +157,33 @@ TEST(bpf_assembly_never_mixes_the_pieces_of_two_samples)
 	assert_int_equal(sample->copies[1].address, 0x900);
 	assert_memory_equal(sample->copies[1].bytes.data, "last", 4);
 	assert_false(add_piece(&assembly, &record, &last));
+}
+
+TEST(btf_members_are_found_through_unnamed_and_named_structs)
+{
+	enum { STRUCT = BTF_KIND_STRUCT << 24, UNION = BTF_KIND_UNION << 24 };
+	enum { OUTER = 1, INNER = 7, LEAF = 13 };
+	struct {
+		struct btf_header header;
+		uint32_t types[25];
+		char strings[20];
+	} btf = {
+		{BTF_MAGIC, 1, 0, sizeof btf.header, 0, sizeof btf.types, sizeof btf.types, 18},
+		{0,	BTF_KIND_INT << 24, 4,	32,	      /* 1 */
+		 INNER, STRUCT | 1,	    8,	LEAF,  1, 32, /* 2: leaf at 4 */
+		 0,	UNION | 1,	    8,	INNER, 2, 0,  /* 3 */
+		 OUTER, STRUCT | 2,	    24, 0,     3, 128, 0, 4,
+		 0}, /* 4: 3 at 16, and itself */
+		"\0outer\0inner\0leaf",
+	};
+	struct bytes bytes = {(const uint8_t *)&btf, sizeof btf};
+	uint32_t offset = 0;
+	assert_error(btf_find_members(bytes, &(struct member_query){"outer", "leaf", &offset}, 1),
+		     "no member leaf");
+	btf.types[G_N_ELEMENTS(btf.types) - 2] = 1;
+	struct member_query query = {"outer", "inner.leaf", &offset};
+	assert_ok(btf_find_members(bytes, &query, 1));
+	assert_int_equal(offset, 20);
+	for (bytes.size = 0; bytes.size < sizeof btf - 2; bytes.size++)
+		assert_error(btf_find_members(bytes, &query, 1), "");
 }

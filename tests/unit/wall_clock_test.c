@@ -149,6 +149,8 @@ TEST(wall_clock_samples_tile_a_lifetime_whatever_the_events)
 				send(&bench, choice == 6 ? sample : at(EVENT_EXEC, time));
 		}
 		send(&bench, at(EVENT_EXIT, time));
+		send(&bench, sample_at(time + 5, 0x10));
+		send(&bench, switch_at(time + 9, true, false));
 		wall_clock_settle(bench.clock, time + PERIOD);
 		uint64_t covered = 1000;
 		for (size_t i = 0; i < bench.profile->samples.count; i++) {

@@ -114,7 +114,8 @@ static void print_summary(struct recording *recording, const char *output)
 		 status.samples == 1 ? "" : "s", format_duration((double)status.elapsed).text,
 		 output, size);
 	if (status.lost)
-		cli_note("%s more were lost (%s). A lower -F, a higher -c or a smaller --stack-size loses fewer.",
+		cli_note("%s more were lost (%s). A lower -F, a higher -c or a smaller "
+			 "--stack-size loses fewer.",
 			 format_count(status.lost).text,
 			 format_share(share_of(status.lost, status.lost + status.samples)).text);
 	vec_for_each (note, &profile->notes)

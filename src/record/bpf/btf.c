@@ -63,7 +63,8 @@ static bool index_types(struct types *types, const struct member_query *queries,
 		cursor_skip(&cursor, 4 + trailing_size(info));
 		if (BTF_INFO_KIND(info) > BTF_KIND_ENUM64)
 			return false;
-		const char *text = BTF_INFO_KIND(info) == BTF_KIND_STRUCT ? string_at(types, name) : "";
+		const char *text =
+			BTF_INFO_KIND(info) == BTF_KIND_STRUCT ? string_at(types, name) : "";
 		for (size_t i = 0; *text && i < count; i++)
 			if (!ids[i] && g_str_equal(text, queries[i].type))
 				ids[i] = types->starts.count;
@@ -85,13 +86,15 @@ static bool enter_member(const struct types *types, struct place *place, const c
 		cursor_seek(&cursor, types->starts.items[outer.type - 1] + 4);
 		uint32_t info = cursor_u32(&cursor), kind = BTF_INFO_KIND(info);
 		cursor_u32(&cursor);
-		size_t members = kind == BTF_KIND_STRUCT || kind == BTF_KIND_UNION ? BTF_INFO_VLEN(info) : 0;
+		size_t members =
+			kind == BTF_KIND_STRUCT || kind == BTF_KIND_UNION ? BTF_INFO_VLEN(info) : 0;
 		for (; members && !found; members--, steps++) {
 			const char *member = string_at(types, cursor_u32(&cursor));
 			place->type = cursor_u32(&cursor);
 			uint32_t bits = cursor_u32(&cursor);
 			place->offset =
-				outer.offset + (BTF_INFO_KFLAG(info) ? BTF_MEMBER_BIT_OFFSET(bits) : bits) / 8;
+				outer.offset +
+				(BTF_INFO_KFLAG(info) ? BTF_MEMBER_BIT_OFFSET(bits) : bits) / 8;
 			found = g_str_equal(member, name);
 			if (!*member)
 				vec_push(&waiting, *place);
@@ -101,19 +104,21 @@ static bool enter_member(const struct types *types, struct place *place, const c
 	return found;
 }
 
-static struct kiln_error *answer(const struct types *types, const struct member_query *query, uint32_t id)
+static struct kiln_error *answer(const struct types *types, const struct member_query *query,
+				 uint32_t id)
 {
 	struct place place = {id, 0};
 	g_auto(GStrv) names = g_strsplit(query->path, ".", -1);
 	for (char **name = names; *name; name++)
 		if (!enter_member(types, &place, *name))
-			return error_new(KILN_ERROR_UNSUPPORTED, "struct %s has no member %s", query->type,
-					 query->path);
+			return error_new(KILN_ERROR_UNSUPPORTED, "struct %s has no member %s",
+					 query->type, query->path);
 	*query->offset = place.offset;
 	return NULL;
 }
 
-struct kiln_error *btf_find_members(struct bytes btf, const struct member_query *queries, size_t count)
+struct kiln_error *btf_find_members(struct bytes btf, const struct member_query *queries,
+				    size_t count)
 {
 	struct cursor header = cursor_over(btf, false);
 	uint16_t magic = cursor_u16(&header);

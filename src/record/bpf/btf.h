@@ -4,12 +4,13 @@
  */
 #pragma once
 
-#include "base/error.h"
 #include "base/bytes.h"
+#include "base/error.h"
 
 struct member_query {
 	const char *type;
-	const char *path; /* "thread.fsbase"; members of unnamed structs and unions count as direct */
+	const char
+		*path; /* "thread.fsbase"; members of unnamed structs and unions count as direct */
 	uint32_t *offset; /* gets the answer, in bytes */
 };
 
@@ -18,4 +19,5 @@ MUST_USE struct kiln_error *btf_find_members(struct bytes btf, const struct memb
 					     size_t count);
 
 /* The same in the running kernel. */
-MUST_USE struct kiln_error *btf_find_kernel_members(const struct member_query *queries, size_t count);
+MUST_USE struct kiln_error *btf_find_kernel_members(const struct member_query *queries,
+						    size_t count);

@@ -69,7 +69,8 @@ static struct kiln_error *find_members(struct copy_settings *settings)
 
 /* Returns 0 or a negative errno, as libbpf does. */
 static int load_object(struct bpf_capture *capture, const struct libbpf *lib,
-		       struct bpf_object *object, uint32_t cpu_count, const struct copy_settings *settings)
+		       struct bpf_object *object, uint32_t cpu_count,
+		       const struct copy_settings *settings)
 {
 	struct bpf_map *outputs = lib->bpf_object__find_map_by_name(object, "outputs");
 	int status =

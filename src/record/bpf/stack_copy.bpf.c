@@ -85,8 +85,8 @@ static __always_inline void send(struct copy *copy)
 {
 	struct work *work = copy->work;
 	__u64 size = work->header.size;
-	if (size > PIECE_SIZE || bpf_perf_event_output(copy->context, &outputs, CURRENT_CPU, &work->header,
-						       sizeof work->header + size))
+	if (size > PIECE_SIZE || bpf_perf_event_output(copy->context, &outputs, CURRENT_CPU,
+						       &work->header, sizeof work->header + size))
 		work->failed = true;
 	work->header.index++;
 	work->header.size = 0;
@@ -151,7 +151,8 @@ static __always_inline __u64 goroutine_top(__u64 goroutine, __u64 sp)
 }
 
 /* The main stack ends below the arguments, and a C library's thread has its own data on top. */
-static __always_inline __u64 stack_top(struct work *work, __u64 task, __u64 mm, __u64 sp, __u64 goroutine)
+static __always_inline __u64 stack_top(struct work *work, __u64 task, __u64 mm, __u64 sp,
+				       __u64 goroutine)
 {
 	__u64 top = kernel_word(mm + settings.mm.start_stack) + sizeof(long);
 	if (!holds(top, sp))
@@ -160,7 +161,8 @@ static __always_inline __u64 stack_top(struct work *work, __u64 task, __u64 mm, 
 		top = kernel_word(task + settings.task.thread_pointer);
 	if (holds(top, sp))
 		return top;
-	work->guessed_end = sp + (settings.stack_limit < UNKNOWN_STACK_LIMIT ? settings.stack_limit : UNKNOWN_STACK_LIMIT);
+	work->guessed_end = sp + (settings.stack_limit < UNKNOWN_STACK_LIMIT ? settings.stack_limit
+									     : UNKNOWN_STACK_LIMIT);
 	return work->guessed_end;
 }
 
@@ -220,7 +222,8 @@ int take_sample(struct sample_context *context)
 		return 0;
 	__u64 event = kernel_word((__u64)context + settings.context_event);
 	event = kernel_word(event + settings.event.parent) ?: event;
-	work->header = (struct piece_header){kernel_word(event + settings.event.id), context->period, context->data_address};
+	work->header = (struct piece_header){kernel_word(event + settings.event.id),
+					     context->period, context->data_address};
 
 	__builtin_memset(work, 0, __builtin_offsetof(struct work, header));
 	struct copy copy = {context, work};
