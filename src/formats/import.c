@@ -51,14 +51,6 @@ void import_emit(struct import *import, const struct sample *sample)
 	import->sink->emit(import->sink, &event);
 }
 
-void import_choose_default_event(struct profile *profile)
-{
-	uint16_t first = profile->samples.count ? MAX_EVENT_TYPES : 0;
-	for (size_t i = 0; i < profile->samples.count && first; i++)
-		first = MIN(first, profile->samples.event[i]);
-	profile->info.default_event = first;
-}
-
 uint32_t import_intern_process(struct profile *profile, struct id_map *processes, int32_t pid,
 			       uint32_t name)
 {

@@ -30,9 +30,6 @@ void import_note(struct profile *profile, const char *remedy, const char *format
 /* Adds a sample whose stack and thread are rows of the profile already. */
 void import_emit(struct import *import, const struct sample *sample);
 
-/* Makes the first event that has samples the default. */
-void import_choose_default_event(struct profile *profile);
-
 /* Widens the profile's span of time to hold `time`, unless that is 0. */
 static inline void import_cover_time(struct profile *profile, uint64_t time)
 {

@@ -65,6 +65,16 @@ def test_events_with_different_layouts():
     assert folded("-e", "page-faults", "perf.data") == {"app;[b.so]": 1}
 
 
+def test_the_default_event_of_a_hybrid_processor_is_the_busier_cores():
+    layout = pf.USUAL | pf.ID
+    file = started(
+        Event(1, 9, layout), Event(0, 7 << 32, layout, id=2), Event(0, 4 << 32, layout, id=3)
+    )
+    for event, address in (1, A), (2, B), (2, B):
+        file.sample(address, event=event)
+    assert folded(file.save()) == {"app;[b.so]": 2}
+
+
 def test_a_group_gives_each_member_what_it_counted():
     layout = {"sample_type": pf.USUAL | pf.ID | pf.READ, "read_format": 4 | 8 | 16}
     file = started(Event(**layout), Event(config=1, id=2, **layout))

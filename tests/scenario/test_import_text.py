@@ -36,6 +36,7 @@ SAVED_AS = {
     "blank lines": lambda text: f"\n \n{text}\n\n".encode(),
     "comments": lambda text: f"# run 3\n#\n{text}# the end; 1\n".encode(),
     "title": lambda text: f"Profile of Tuesday's run:\n\n{text}".encode(),
+    "title with a number": lambda text: f"Load test 3\n\n{text}".encode(),
     "trailing blanks": lambda text: text.replace("\n", " \t\n").encode(),
     "spaces for tabs": lambda text: text.expandtabs(4).encode(),
     "gzip": lambda text: gzip.compress(text.encode()),

@@ -78,10 +78,29 @@ static struct kiln_error *add_line(struct folded_reader *reader, struct text sta
 	return NULL;
 }
 
+/* A title that ends in a number, such as "Run 3", has the form of a stack of one frame. */
+static void drop_title(struct folded_reader *reader)
+{
+	const char *first = string_table_get(&reader->names, reader->lines.items[0].root);
+	struct profile *profile = reader->import->profile;
+	import_note(profile, NULL, "The line \"%.80s ...\" was taken for a title and left out.",
+		    first);
+	reader->lines.count = 0;
+	reader->has_fractions = false;
+}
+
+/* It is a title if it has no frames, a blank line follows, and the next line has frames. */
+static bool follows_title(const struct folded_reader *reader, uint64_t lines_between)
+{
+	return reader->lines.count == 1 && lines_between &&
+	       !reader->paths.items[reader->lines.items[0].path].parent;
+}
+
 static struct kiln_error *read_lines(struct folded_reader *reader)
 {
 	struct import *import = reader->import;
 	struct lines lines = lines_over(import->stream);
+	uint64_t last_number = 0;
 	for (struct text line; lines_next(&lines, &line);) {
 		struct text stack = line = text_trim(line);
 		struct folded_line parsed = {0};
@@ -93,6 +112,9 @@ static struct kiln_error *read_lines(struct folded_reader *reader)
 			continue;
 		if (lines.unfinished && import->stream->cut_short)
 			break;
+		if (has_frames && follows_title(reader, lines.number - last_number - 1))
+			drop_title(reader);
+		last_number = lines.number;
 		if (has_weight && (parsed.whole || parsed.billionths))
 			TRY(add_line(reader, stack, parsed));
 		else if (!has_weight && !reader->lines.count && !has_frames)
@@ -132,16 +154,16 @@ static bool is_function(const char *root)
 
 static bool roots_are_threads(const struct folded_reader *reader)
 {
-	/* A thread with no frames would be a sample of nothing. */
-	vec_for_each (line, &reader->lines)
+	g_autofree bool *is_seen = g_new0(bool, reader->names.strings.count);
+	bool all_main = true;
+	vec_for_each (line, &reader->lines) {
+		/* A thread with no frames would be a sample of nothing. */
 		if (!reader->paths.items[line->path].parent)
 			return false;
-	bool all_main = true;
-	for (size_t i = 1; i < reader->paths.count; i++) {
-		if (reader->paths.items[i].parent)
+		if (is_seen[line->root])
 			continue;
-		const char *root =
-			string_table_get(&reader->names, reader->paths.items[i].location);
+		is_seen[line->root] = true;
+		const char *root = string_table_get(&reader->names, line->root);
 		if (is_function(root))
 			return false;
 		all_main &= strcmp(root, "main") == 0;

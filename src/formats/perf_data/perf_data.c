@@ -212,15 +212,34 @@ static const char *capture_of(const struct perf_event_attr *attr)
 	return attr->sample_type & PERF_SAMPLE_CALLCHAIN ? "call chains" : "no callers";
 }
 
+/* The first with samples. A hybrid processor has it for each kind of core: then the busiest. */
+static void choose_default_event(struct perf_file *file)
+{
+	struct profile *profile = file->profile;
+	g_autofree size_t *counts = g_new0(size_t, MAX_EVENT_TYPES + 1);
+	for (size_t i = 0; i < profile->samples.count; i++)
+		counts[profile->samples.event[i]]++;
+	const struct perf_attribute *chosen = NULL;
+	vec_for_each (next, &file->attributes.list) {
+		bool is_twin = chosen && chosen->attr.type == PERF_TYPE_HARDWARE &&
+			       next->attr.type == PERF_TYPE_HARDWARE &&
+			       next->attr.config != chosen->attr.config &&
+			       (uint32_t)next->attr.config == (uint32_t)chosen->attr.config;
+		if ((!chosen || is_twin) &&
+		    counts[next->layout.event] > (chosen ? counts[chosen->layout.event] : 0))
+			chosen = next;
+	}
+	if (!chosen)
+		return;
+	profile->info.default_event = chosen->layout.event;
+	profile->info.capture = profile_intern_string(profile, capture_of(&chosen->attr));
+}
+
 static void describe(struct perf_file *file)
 {
 	struct profile *profile = file->profile;
 	struct profile_info *info = &profile->info;
-	import_choose_default_event(profile);
-	vec_for_each (attribute, &file->attributes.list)
-		if (attribute->layout.event == info->default_event)
-			info->capture =
-				profile_intern_string(profile, capture_of(&attribute->attr));
+	choose_default_event(file);
 	if (!info->recorder)
 		info->recorder = profile_intern_string(profile, "perf");
 	if (file->date && info->start_time)

@@ -143,7 +143,7 @@ static bool is_at_depth_limit(const struct perf_samples *samples, const struct p
 	const struct sample_event *sample = &record->event.sample;
 	if (!sample->user.count || sample->user.items != record->branches.items)
 		return sample->kernel.count + sample->user.count ==
-		       (attribute->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH);
+		       (size_t)(attribute->attr.sample_max_stack ?: PERF_MAX_STACK_DEPTH);
 	size_t branches = sample->user.count - 1;
 	return samples->branch_depth ? branches >= samples->branch_depth
 				     : branches == 16 || branches == 32;

@@ -3,7 +3,14 @@
 #include "formats/protobuf.h"
 
 /* Field numbers of simpleperf's FileFeature and Symbol messages. */
-enum { FILE_PATH = 1, FILE_TYPE, FILE_ADDRESS, FILE_SYMBOL, FILE_ELF_PART = 6, FILE_MODULE_PART };
+enum {
+	FILE_PATH = 1,
+	FILE_TYPE = 2,
+	FILE_ADDRESS = 3,
+	FILE_SYMBOL = 4,
+	FILE_ELF_PART = 6,
+	FILE_MODULE_PART = 7,
+};
 enum { SYMBOL_ADDRESS = 1, SYMBOL_SIZE, SYMBOL_NAME };
 
 void simpleperf_files_init(struct simpleperf_files *files)

@@ -7,9 +7,9 @@
 
 enum {
 	FEATURE_FILES = 128,
-	FEATURE_META_INFO,
+	FEATURE_META_INFO = 129,
 	FEATURE_FILE_MESSAGES = 132,
-	FEATURE_INITIAL_MAPS = 134
+	FEATURE_INITIAL_MAPS = 134,
 };
 
 /* Marks a map that simpleperf made up for a method that the Java runtime compiled. */

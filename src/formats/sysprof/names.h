@@ -38,4 +38,4 @@ struct sysprof_address {
 	bool in_kernel, is_caller;
 };
 
-uint32_t sysprof_names_locate(struct sysprof_names *names, struct sysprof_address address);
+uint32_t sysprof_names_locate(struct sysprof_names *names, struct sysprof_address at);

@@ -254,13 +254,18 @@ static void sort_frame(struct sysprof_reader *reader, struct capture_frame frame
 			(struct perf_order_entry){frame.time, bytes.data, frame.size});
 }
 
+static bool bytes_are_zero(struct bytes bytes)
+{
+	return !bytes.data[0] && memcmp(bytes.data, bytes.data + 1, bytes.size - 1) == 0;
+}
+
 static struct kiln_error *sort_frames(struct sysprof_reader *reader)
 {
 	struct stream *stream = reader->import->stream;
 	while (stream->window.size) {
 		struct capture_frame frame = read_frame(stream->window, reader->swap);
 		/* A writer that reserved room and did not fill it leaves zeros. */
-		if (!frame.size && !frame.type && !frame.time && stream->window.size >= 2)
+		if (!frame.size && bytes_are_zero(stream->window))
 			return NULL;
 		bool is_cut = stream->window.size < MAX(frame.size, SYSPROF_FRAME_HEADER_SIZE);
 		if (is_cut && reader->order.count) {
