@@ -13,6 +13,8 @@ import { List } from "../ui/list.js";
 
 const TRACK_HEIGHT = 20;
 const BIN_WIDTH = 2;
+/** Of its height, so that a lone sample can be seen. */
+const LEAST_FILL = 0.1;
 const TICK_SPACING = 90;
 const LEAST_DRAG = 3;
 
@@ -146,15 +148,19 @@ export class Timeline {
     // A full track of time is one busy CPU. Other tracks fill at their peak.
     const oneCpu = event.unit === "nanoseconds" ? (to - from) / binCount : 0;
     const full = track.thread >= 0 && oneCpu ? oneCpu : Math.max(peak, oneCpu);
-    for (let bin = 0; bin < binCount; bin++) {
-      const [left, right] = [bin, bin + 1].map((edge) => Math.round((edge * width) / binCount));
-      const height = Math.min(Math.max(sums[bin] / full, 0.08), 1) * TRACK_HEIGHT;
-      for (let layer = 0, y = TRACK_HEIGHT; sums[bin] && layer < LAYERS.length; layer++) {
-        const part = (height * bins[bin * LAYERS.length + layer]) / sums[bin];
-        context.fillStyle = colors[layer];
-        if (part) context.fillRect(left, (y -= part), right - left, part);
+    const tops = new Float64Array(binCount).fill(TRACK_HEIGHT);
+    colors.forEach((color, layer) => {
+      context.fillStyle = color;
+      for (let bin = 0; bin < binCount; bin++) {
+        const weight = bins[bin * LAYERS.length + layer];
+        if (!weight) continue;
+        const left = Math.round((bin * width) / binCount);
+        const right = Math.round(((bin + 1) * width) / binCount);
+        const height = Math.min(Math.max(sums[bin] / full, LEAST_FILL), 1) * TRACK_HEIGHT;
+        const part = (height * weight) / sums[bin];
+        context.fillRect(left, (tops[bin] -= part), right - left, part);
       }
-    }
+    });
     return canvas;
   }
 
