@@ -3,6 +3,7 @@
 import random
 from pathlib import Path
 
+from harness import build, kiln
 from made_profile import BLOCKED, KERNEL, RUNNABLE, Frame, MadeProfile
 
 MS = 1_000_000
@@ -45,6 +46,34 @@ def small_profile(**options):
     for time in range(10):
         profile.add([main, parse], time * MS, weight=1, event="page-faults")
     return profile.write()
+
+
+CHASE = """
+#include <stdlib.h>
+#include <time.h>
+struct node { struct node *next; char tag; long cold[15]; long hits; };
+__attribute__((noinline)) void chase(struct node *node, long steps)
+{
+	while (steps--) {
+		node->hits++;
+		node = node->next;
+	}
+}
+int main(void)
+{
+	enum { COUNT = 1 << 15 };
+	struct node *nodes = calloc(COUNT, sizeof *nodes);
+	for (long i = 0; i < COUNT; i++)
+		nodes[i].next = &nodes[(i * 1021 + 1) % COUNT];
+	for (clock_t start = clock(); clock() - start < CLOCKS_PER_SEC / 5;)
+		chase(nodes, 100000);
+}
+"""
+
+
+def recorded_profile():
+    """A real recording of a program that waits for the fields of `struct node`."""
+    kiln("record", "--", build(CHASE))
 
 
 def wall_profile():

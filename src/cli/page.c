@@ -1,14 +1,17 @@
 #include "cli/page.h"
 
 #include "cli/lookups.h"
+#include "cli/source_options.h"
 #include "views/html/html.h"
 
-enum { KEY_WITH_SOURCE = 0x300, KEY_NO_TYPES };
+enum { KEY_WITH_SOURCE = 0x310, KEY_NO_TYPES };
 
 static error_t parse_option(int key, char *argument G_GNUC_UNUSED, struct argp_state *state)
 {
 	struct html_options *options = state->input;
-	if (key == KEY_WITH_SOURCE)
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = options->sources = source_files_create();
+	else if (key == KEY_WITH_SOURCE)
 		options->with_source = true;
 	else if (key == KEY_NO_TYPES)
 		options->no_types = true;
@@ -25,12 +28,21 @@ static const struct argp_option option_list[] = {
 	{0},
 };
 
-const struct argp html_argp = {.options = option_list, .parser = parse_option};
+const struct argp html_argp = {
+	.options = option_list,
+	.parser = parse_option,
+	.children = (const struct argp_child[]){{&source_argp}, {0}},
+};
+
+void html_options_deinit(struct html_options *options)
+{
+	source_files_destroy(options->sources);
+}
 
 void html_write_input(const struct input *input, const struct html_options *options,
 		      struct output *output)
 {
-	g_autoptr(SourceFiles) sources = options->with_source ? source_files_create() : NULL;
+	struct source_files *sources = options->with_source ? options->sources : NULL;
 	struct view_lookups lookups = lookups_from_store(input->store, sources);
 	if (options->no_types)
 		lookups.types = NULL;

@@ -6,7 +6,7 @@
 #include "model/source_files.h"
 #include "model/type_report.h"
 
-/* A member that is NULL leaves its part out of the view. `samples` are indexes, of one event. */
+/* A page leaves out the parts whose member is NULL. `samples` are indexes, of one event. */
 struct view_lookups {
 	struct source_files *sources;
 	struct kiln_error *(*types)(void *context, const struct profile *profile,

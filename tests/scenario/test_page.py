@@ -1,13 +1,16 @@
 """The HTML page, in Chromium."""
 
+import re
+
 import pytest
 from chromium import open_page
-from harness import kiln
+from harness import kiln, kiln_json
 from made_profile import MadeProfile
 from view_fixtures import (
     HOSTILE_NAMES,
     deep_profile,
     hostile_profile,
+    recorded_profile,
     small_profile,
     wall_profile,
 )
@@ -202,6 +205,31 @@ def test_events_states_and_notes():
         page.tab.selectOption("[aria-label=State]", "runnable")
         assert page.names() == ["compute", "main"]
         assert "10.0% of the profile" in page.text(".summary")
+
+
+def test_types_agree_with_the_command_and_follow_the_timeline():
+    recorded_profile()
+
+    def share_of_node(*options):
+        report = kiln_json("types", "--json", *options)
+        typed = sum(field["samples"] for field in report["fields"] if field["type"] == "node")
+        return pytest.approx(100 * typed / report["samples"], abs=0.06)
+
+    def shown_share(page):
+        return float(next(row for row in page.rows() if row.endswith("% node")).split("%")[0])
+
+    with Page(fragment="#view=types") as page:
+        assert shown_share(page) == share_of_node()
+        assert page.text(".layout h2") == "struct node"
+        assert "9 7 hole" in page.texts(".field")
+        assert page.texts(".cache-line") == ["cache line 0", "cache line 2"]
+        assert any(re.search(r"% .*(next|hits) .*prog.c:\d", row) for row in page.texts(".field"))
+        half = kiln_json("info", "--json")["duration_ns"] // 2
+        page.tab.evaluate(f"location.hash += '&range=0_{half}'")
+        page.tab.waitForSelector(".chip")
+        assert shown_share(page) == share_of_node("--time", f"0,{half}ns")
+    with Page("--no-types", fragment="#view=types") as page:
+        assert "No data types" in page.text("main")
 
 
 def test_the_url_holds_the_state():

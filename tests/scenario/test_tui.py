@@ -8,7 +8,14 @@ import pytest
 from harness import KILN, need
 from made_profile import MadeProfile
 from terminal import Terminal
-from view_fixtures import deep_profile, hostile_profile, random_profile, small_profile, wall_profile
+from view_fixtures import (
+    deep_profile,
+    hostile_profile,
+    random_profile,
+    recorded_profile,
+    small_profile,
+    wall_profile,
+)
 
 
 def view(*options, **settings):
@@ -72,6 +79,25 @@ def test_flame_graph_zooms():
         terminal.press("Down", "Down", "Right", "Enter")
         terminal.expect(r"^\|render *\n\|sys_write", "40.0% total", without="parse")
         terminal.press("Escape").expect("parse")
+
+
+def test_annotation_and_types():
+    recorded_profile()
+    with view(width=120) as terminal:
+        terminal.expect("chase")
+        terminal.press("a").expect(r"node->hits\+\+", r"\d% .* [0-9a-f]{4} ", r"node\.next")
+        terminal.press("s").expect(r"\d%.* node(->hits| = node)", without=r"node\.next")
+        terminal.press("Escape").expect(r"Function \(by")
+        terminal.press("6").expect(r"\d% +node +144 B", "Not attributed")
+        terminal.press("Enter").expect("struct node: 144 bytes", r"\(hole\)", "cache line 2")
+        terminal.press("Escape").expect("Not attributed")
+        leave(terminal)
+
+
+def test_annotation_without_the_binary_says_why():
+    small_profile()
+    with view() as terminal:
+        terminal.press("a").expect("cannot annotate render: ", without="Reading")
 
 
 def test_wall_clock_states_and_notes():

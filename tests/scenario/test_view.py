@@ -64,6 +64,14 @@ def test_an_exported_page_has_source_text_only_on_request():
     assert "private text" in header_of(export("--with-source"))
 
 
+def test_source_that_has_moved_is_found_by_a_map():
+    small_profile()
+    os.mkdir("moved")
+    os.rename("app.c", "moved/app.c")
+    assert "private text" not in header_of(export("--with-source"))
+    assert "private text" in header_of(export("--with-source", f"--source-map={os.getcwd()}=moved"))
+
+
 def test_what_is_filtered_out_is_not_in_the_page():
     small_profile()
     header = header_of(export("--thread", "worker", "--with-source"))

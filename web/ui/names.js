@@ -24,6 +24,10 @@ export function withoutArguments(name) {
   return depth ? name : short;
 }
 
+/** @param {string} name */
+export const tableName = (name) =>
+  name.length > LONGEST_WHOLE_NAME ? withoutArguments(name) : name;
+
 /**
  * Ever shorter forms of a name: whole, without template arguments, then without leading scopes.
  * @param {string} name
@@ -76,7 +80,7 @@ export const placeOf = ({ files }, { file, line }) =>
 export function functionLabel(profile, id, marks = 0) {
   const func = profile.functions[id];
   const kind = kindOf(profile, id);
-  const name = func.name.length > LONGEST_WHOLE_NAME ? withoutArguments(func.name) : func.name;
+  const name = tableName(func.name);
   const last = [...shorterForms(name)].findLast((form) => name.endsWith(form)) ?? name;
   return make(
     "span",

@@ -2,9 +2,9 @@
 import { derived } from "../app.js";
 import { sumTypes } from "../model/type_heat.js";
 import { fill, make, meter, placeholder } from "../ui/dom.js";
-import { plural } from "../ui/format.js";
+import { formatShare, plural } from "../ui/format.js";
 import { List } from "../ui/list.js";
-import { baseName, withoutArguments } from "../ui/names.js";
+import { baseName, tableName } from "../ui/names.js";
 
 /**
  * @import { App, Part } from "../app.js"
@@ -32,12 +32,12 @@ function layoutRows(app, type) {
     const [loads, stores, atomics] = field.kinds;
     const sites = heaviest(field.sites).map((site) => ({
       text: site.file ? `${baseName(site.file)}:${site.line}` : site.function,
-      title: `${app.share(site.weight)} ${site.function} ${site.file}:${site.line}`,
+      title: `${formatShare(site.weight / type.weight)} ${site.function} ${site.file}:${site.line}`,
     }));
     const siteTexts = sites.slice(0, MOST_SITES).map((site) => site.text);
     /** @type {(weight: number, kind?: string) => HTMLElement} */
     const cell = (weight, kind) =>
-      meter(weight ? app.share(weight) : "", weight / type.weight, kind);
+      meter(weight ? formatShare(weight / type.weight) : "", weight / type.weight, kind);
     rows.push(
       make(
         "div",
@@ -52,7 +52,7 @@ function layoutRows(app, type) {
           make(field.weight ? "b" : "span", "", field.hole ? "hole" : field.path),
           atomics > 0 && make("span", "badge", "atomic"),
         ),
-        make("span", { className: "muted", title: field.type }, withoutArguments(field.type)),
+        make("span", { className: "muted", title: field.type }, tableName(field.type)),
         make("span", { title: sites.map((site) => site.title).join("\n") }, siteTexts.join(", ")),
       ),
     );
@@ -65,7 +65,8 @@ function layoutRows(app, type) {
 /** @type {(app: App, type: HotType) => HTMLElement} */
 function typeSection(app, type) {
   const place = type.file && `${type.file}:${type.line}`;
-  const facts = [plural(type.size, "byte"), type.module, place].filter(Boolean).join(" · ");
+  const share = `${app.share(type.weight)} of the selected samples`;
+  const facts = [share, plural(type.size, "byte"), type.module, place].filter(Boolean).join(" · ");
   return make(
     "section",
     "layout",
@@ -101,7 +102,7 @@ export function typesView(app) {
       "div",
       "",
       meter(app.share(type.weight), type.weight / app.selection().weight, "hot"),
-      make("span", { title: type.name }, withoutArguments(type.name)),
+      make("span", { title: type.name }, tableName(type.name)),
     ),
   );
   fill(list.head, make("span", "number", "Share"), make("span", "", "Type"));

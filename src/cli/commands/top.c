@@ -4,6 +4,7 @@
 #include "cli/lookups.h"
 #include "cli/record_options.h"
 #include "cli/search_options.h"
+#include "cli/source_options.h"
 #include "formats/kiln/kiln_file.h"
 #include "record/clock.h"
 #include "session/recording.h"
@@ -25,6 +26,7 @@ enum {
 struct top_options {
 	struct record_options record;
 	struct search_options search;
+	struct source_files *sources;
 	const char *output;
 	double delay, half_life; /* seconds */
 };
@@ -44,6 +46,7 @@ static error_t parse_option(int key, char *argument, struct argp_state *state)
 	if (key == ARGP_KEY_INIT) {
 		state->child_inputs[0] = &options->record;
 		state->child_inputs[1] = &options->search;
+		state->child_inputs[2] = options->sources;
 	} else if (key == 'd') {
 		options->delay = parse_seconds(state, argument, 0.05);
 	} else if (key == KEY_DECAY) {
@@ -71,7 +74,8 @@ static const struct argp top_argp = {
 	.args_doc = "[-- COMMAND [ARGUMENT...]]",
 	.doc = "Watch where the time goes, live: in a command, in running processes or, without "
 	       "either, on the whole machine.",
-	.children = (const struct argp_child[]){{&record_argp}, {&search_argp}, {0}},
+	.children =
+		(const struct argp_child[]){{&record_argp}, {&search_argp}, {&source_argp}, {0}},
 };
 
 struct top {
@@ -191,12 +195,11 @@ static struct kiln_error *run_top(const struct top_options *options)
 		.debug_dirs = options->search.debug_dirs,
 		.reporter = {.warning = queue_warning, .context = warnings},
 	});
-	g_autoptr(SourceFiles) sources = source_files_create();
 	const struct record_settings *settings = &options->record.settings;
 	struct recording_options recording_options = {.settings = *settings, .store = store};
 	struct tui_options tui_options = {
 		.name = settings->all_cpus ? "the whole machine" : "",
-		.lookups = lookups_from_store(store, sources),
+		.lookups = lookups_from_store(store, options->sources),
 		.live = true,
 		.half_life = (uint64_t)(options->half_life * 1e9),
 	};
@@ -220,8 +223,11 @@ static struct kiln_error *run_top(const struct top_options *options)
 
 static int run(int argc, char **argv)
 {
-	struct top_options options = {
-		.output = DEFAULT_PROFILE, .delay = 1, .half_life = DEFAULT_HALF_LIFE / 1e9};
+	g_autoptr(SourceFiles) sources = source_files_create();
+	struct top_options options = {.sources = sources,
+				      .output = DEFAULT_PROFILE,
+				      .delay = 1,
+				      .half_life = DEFAULT_HALF_LIFE / 1e9};
 	argp_parse(&top_argp, argc, argv, ARGP_IN_ORDER, NULL, &options);
 	if (!record_options_have_target(&options.record))
 		options.record.settings.all_cpus = true;

@@ -110,9 +110,8 @@ static struct kiln_error *view_in_browser(const struct input *input, struct html
 			    "Open that file yourself, set BROWSER, or use `kiln view --tui`.");
 }
 
-static struct kiln_error *view_in_terminal(const struct input *input)
+static struct kiln_error *view_in_terminal(const struct input *input, struct source_files *sources)
 {
-	g_autoptr(SourceFiles) sources = source_files_create();
 	struct tui_options options = {input->path, lookups_from_store(input->store, sources)};
 	g_autoptr(Tui) tui = NULL;
 	TRY(error_advise(tui_create(&options, &tui),
@@ -123,19 +122,24 @@ static struct kiln_error *view_in_terminal(const struct input *input)
 	return NULL;
 }
 
+static struct kiln_error *view(const struct view_options *options)
+{
+	CLEANUP(input_close) struct input input;
+	TRY(input_open(&input, &options->input));
+	selection_apply(&input.selection, input.profile);
+	if (!options->in_terminal)
+		return view_in_browser(&input, options->html);
+	return HAVE_TUI ? view_in_terminal(&input, options->html.sources) : tui_missing();
+}
+
 static int run(int argc, char **argv)
 {
 	bool has_display = *(g_getenv("DISPLAY") ?: "") || *(g_getenv("WAYLAND_DISPLAY") ?: "");
 	struct view_options options = {.input.query.all_events = true, .in_terminal = !has_display};
 	argp_parse(&view_argp, argc, argv, 0, NULL, &options);
-	CLEANUP(input_close) struct input input;
-	struct kiln_error *error = input_open(&input, &options.input);
-	if (error)
-		return cli_finish(error);
-	selection_apply(&input.selection, input.profile);
-	if (!options.in_terminal)
-		return cli_finish(view_in_browser(&input, options.html));
-	return cli_finish(HAVE_TUI ? view_in_terminal(&input) : tui_missing());
+	struct kiln_error *error = view(&options);
+	html_options_deinit(&options.html);
+	return cli_finish(error);
 }
 
 COMMAND(.name = "view", .summary = "Explore a profile in the browser or the terminal", .rank = 30,

@@ -63,6 +63,8 @@ static void write_event(struct page_data *data, struct selection *selection, uin
 	write_string(data, json, "unit", type.unit);
 	json_bool(json, "wall", type.flags & EVENT_WALL);
 	json_quality(json, selection);
+	if (data->lookups->types && selection->cost.samples)
+		page_write_types(data, selection, json);
 	json_end_object(json);
 }
 

@@ -29,8 +29,7 @@ static box_list lay_out(struct tui *tui, uint32_t last_depth)
 		if (tree->nodes[parent.node].depth >= last_depth)
 			break;
 		double start = parent.start;
-		tree_for_each_child(child, tree, parent.node)
-		{
+		tree_for_each_child (child, tree, parent.node) {
 			double end = start + (double)tree->nodes[child].total.weight * scale;
 			struct box box = {child, (int)lround(start), (int)lround(end), start};
 			if (end - start < 0.5)
@@ -56,6 +55,18 @@ static unsigned look_of(const struct tui *tui, const struct tree_node *node)
 						       : INK_USER + node->key % 3;
 }
 
+/* In a narrow box, the start of the name's last part says the most. */
+static void append_label(GString *out, const char *name, size_t room)
+{
+	g_autoptr(GString) least = g_string_new(NULL);
+	if (name_append_fitted(least, name, name_least_width(name)) <= room) {
+		name_append_fitted(out, name, room);
+		return;
+	}
+	const char *scope = g_strrstr(least->str, "::");
+	text_append_fitted(out, scope ? scope + 2 : least->str, room);
+}
+
 static void draw_box(struct tui *tui, const struct box *box, bool selected)
 {
 	const struct tree_node *node = &tui_tree(tui)->nodes[box->node];
@@ -64,8 +75,8 @@ static void draw_box(struct tui *tui, const struct box *box, bool selected)
 	screen_move(tui->screen, PANE_TOP + 1 + (int)(node->depth - tui->first_row), box->left);
 	g_string_assign(tui->scratch, screen_has_unicode(tui->screen) ? "▏" : "|");
 	if (room > 2)
-		name_append_fitted(tui->scratch,
-				   box->node ? tui_function_name(tui, node->key) : "all", room);
+		append_label(tui->scratch, box->node ? tui_function_name(tui, node->key) : "all",
+			     room);
 	screen_put(tui->screen, look, tui->scratch->str);
 	screen_fill(tui->screen, look, box->right);
 }

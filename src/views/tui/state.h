@@ -48,6 +48,8 @@ typedef VEC(uint32_t) key_trail;
 
 enum sort_order { SORT_SELF, SORT_TOTAL, SORT_NAME, SORT_MODULE, SORT_ORDERS };
 
+enum listing { LISTING_BOTH, LISTING_SOURCE, LISTING_CODE, LISTINGS };
+
 struct tui {
 	struct tui_options options;
 	struct screen *screen;
@@ -84,6 +86,7 @@ struct tui {
 	key_trail node, zoom; /* the ways to the selected node and to the one zoomed into */
 	struct id_map opened; /* by a trail's hash, whether the user opened or closed its node */
 	key_trail visited;    /* the functions that the calls pane came from */
+	enum listing listing;
 	struct type_report *types;
 	uint32_t type; /* the index of the one whose layout is shown, or ID_NONE */
 };

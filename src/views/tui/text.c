@@ -23,10 +23,10 @@ void text_finish(struct tui *tui, struct page *page)
 void text_show_error(struct tui *tui, struct kiln_error *error)
 {
 	struct page page;
-	text_begin(tui, &page, PAGE_UNLIMITED);
+	text_begin(tui, &page, screen_width(tui->screen));
 	g_auto(GStrv) lines = g_strsplit(kiln_error_message(error), "\n", -1);
 	for (char **line = lines; *line; line++)
-		page_print(&page, STYLE_YELLOW, "%s\n", *line);
+		page_wrap(&page, STYLE_YELLOW, "", *line);
 	text_finish(tui, &page);
 	kiln_error_free(error);
 }
@@ -147,7 +147,7 @@ static void build_help(struct tui *tui)
 		{"a, c", "annotate the selected function; its callers and callees"},
 		{"f, x", "keep only the stacks that have it; drop them"},
 		{"Esc", "clear the search, the zoom, then the filters"},
-		{"s", "sort the functions by self, total, name or module"},
+		{"s", "sort the functions; in an annotation, source, machine code or both"},
 		{"i", "invert the tree and the flame graph"},
 		{"*", "open all below a node of the tree"},
 		{"I", "fold inlined functions into their callers, or show them"},
