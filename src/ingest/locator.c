@@ -13,6 +13,13 @@ struct located {
 	uint32_t version, location;
 };
 
+/* The same for a frame on top of a stack, which saves looking up the location and then the stack.
+ */
+struct called {
+	uint64_t address;
+	uint32_t version, parent, stack;
+};
+
 void locator_init(struct locator *locator, struct tasks *tasks)
 {
 	*locator = (struct locator){
@@ -21,6 +28,7 @@ void locator_init(struct locator *locator, struct tasks *tasks)
 		.kernel_image = images_intern(tasks->images,
 					      &(struct map_event){.path = KERNEL_PATH}, true),
 		.cache = g_new0(struct located, 1 << CACHE_BITS),
+		.calls = g_new0(struct called, 1 << CACHE_BITS),
 	};
 }
 
@@ -28,6 +36,7 @@ void locator_deinit(struct locator *locator)
 {
 	address_space_deinit(&locator->kernel);
 	g_free(locator->cache);
+	g_free(locator->calls);
 }
 
 void locator_switch_profile(struct locator *locator)
@@ -112,6 +121,23 @@ static uint32_t locate(struct locator *locator, struct task *task, uint64_t addr
 	return location;
 }
 
+static uint32_t push_frame(struct locator *locator, struct task *task, uint32_t parent,
+			   uint64_t address, uint64_t time)
+{
+	uint32_t version = task ? task->version : locator->kernel_version;
+	uint64_t hash = (address ^ (uint64_t)version << 40) * 0x9e3779b97f4a7c15U;
+	struct called *slot =
+		&locator->calls[((hash >> (64 - CACHE_BITS)) ^ parent) % (1 << CACHE_BITS)];
+	if (G_LIKELY(slot->address == address && slot->parent == parent &&
+		     slot->version == version))
+		return slot->stack;
+	uint32_t location = locate(locator, task, address, time);
+	*slot = (struct called){
+		address, version, parent,
+		profile_intern_stack(locator->tasks->images->profile, parent, location)};
+	return slot->stack;
+}
+
 uint32_t locator_intern_stack(struct locator *locator, struct task_thread *thread,
 			      const struct address_stack *stack, uint64_t time)
 {
@@ -142,9 +168,7 @@ uint32_t locator_intern_stack(struct locator *locator, struct task_thread *threa
 	uint32_t id = depth ? frames[depth - 1].stack : root;
 	for (; depth < count; depth++) {
 		uint64_t address = addresses[count - 1 - depth];
-		uint32_t location =
-			locate(locator, depth < user_count ? task : NULL, address, time);
-		id = profile_intern_stack(profile, id, location);
+		id = push_frame(locator, depth < user_count ? task : NULL, id, address, time);
 		frames[depth] = (struct known_frame){address, id};
 	}
 	thread->last_stack.count = count;

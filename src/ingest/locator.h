@@ -16,6 +16,7 @@ struct locator {
 	struct address_space kernel;
 	uint32_t kernel_version, kernel_image;
 	struct located *cache;
+	struct called *calls;
 };
 
 void locator_init(struct locator *locator, struct tasks *tasks);

@@ -128,6 +128,26 @@ static bool rest_unwinds(struct walk *walk, bool may_defer, bool only_files)
 	return unwinds;
 }
 
+bool walk_overrule(struct walk *walk)
+{
+	size_t count = walk->frames.count;
+	const struct walk_frame frame = *vec_last(&walk->frames);
+	const struct cfi_row *row = &frame.rule->row;
+	bool is_entry_rule = row->cfa_register == walk->layout->sp && row->cfa_offset <= 8;
+	if (frame.rule->kind != RULE_CFI || row->signal_frame ||
+	    !(frame.interrupted || is_entry_rule))
+		return false;
+	const struct rule *rule = trace_rule(walk, false);
+	if (rule && walk_apply(walk, rule) == STEP_TAKEN && calls_fit(walk, count) &&
+	    rest_unwinds(walk, false, false)) {
+		rules_learn(walk->rules, walk_frame_address(&frame), rule);
+		return true;
+	}
+	walk->frames.count = count;
+	*vec_last(&walk->frames) = frame;
+	return false;
+}
+
 /*
  * Steps to a caller whose return address is in `slot`. `own` is the frame's rule if it has one that
  * lacks only the frame pointer's value.

@@ -86,16 +86,15 @@ static enum step walk_to_end(struct walk *walk, size_t *trusted)
 		if (G_LIKELY(step == STEP_TAKEN))
 			continue;
 		const struct walk_frame last = *vec_last(&walk->frames);
+		bool left_copy = walk->left_copy;
+		size_t count = walk->frames.count;
+		if (!left_copy && walk_overrule(walk))
+			continue;
 		if (step == STEP_ROOT ||
 		    code_is_entry_point(&walk->rules->code, walk_frame_address(&last)))
 			return STEP_ROOT;
-		bool left_copy = walk->left_copy;
-		size_t count = walk->frames.count;
-		if (left_copy || last.rule->kind > RULE_NONE)
-			step = STEP_FAILED;
-		else
-			step = walk_search(walk);
-		if (step != STEP_TAKEN) {
+		if (left_copy || last.rule->kind > RULE_NONE ||
+		    (step = walk_search(walk)) != STEP_TAKEN) {
 			*vec_last(&walk->frames) = last;
 			if (left_copy)
 				*trusted = SIZE_MAX;
@@ -127,7 +126,7 @@ bool unwinder_walk(struct unwinder *unwinder, const struct unwind_target *target
 		return false;
 	}
 	walk->sample = sample;
-	walk->piece = (struct stack_piece){0};
+	walk->piece = sample->piece_count ? sample->pieces[0] : (struct stack_piece){0};
 	walk->piece_index = walk->frames.count = walk->stack_switches = 0;
 	vec_push(&walk->frames, (struct walk_frame){
 					.pc = registers->value[layout->pc],

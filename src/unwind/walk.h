@@ -76,6 +76,9 @@ enum step walk_step(struct walk *walk);
 /* Finds a rule for the last frame, whose code has none, and remembers it. */
 const struct rule *walk_study(struct walk *walk);
 
+/* Steps by tracing the code where its rules have failed, as those of assembly leave out pushes. */
+bool walk_overrule(struct walk *walk);
+
 /* Steps by searching the stack for the return address. */
 enum step walk_search(struct walk *walk);
 

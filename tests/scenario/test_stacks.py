@@ -107,7 +107,7 @@ def test_frame_pointers_lead_past_the_end_of_the_copy():
 @pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
 def test_assembly_without_rules(flag):
     stacks = record(build(STACKS / "assembly.c", flag), flags=FAST)
-    for name in ["frameless", "pushes", "opaque", "framed", "calls_back;leaf", "tiny"]:
+    for name in ["frameless", "pushes", "opaque", "framed", "careless", "calls_back;leaf", "tiny"]:
         assert_share(through(stacks, f";{name}$"), f"{MAIN};caller;{name}$", 1)
     assert_share(through(stacks, ";lost$"), r"^prog;\[truncated\];lost$", 0.98)
 
@@ -195,6 +195,7 @@ def test_unwinds_what_perf_recorded():
     [
         "-mbranch-protection=pac-ret+leaf",
         "-fomit-frame-pointer",
+        "-DCALL_CHAIN",
         "-mbranch-protection=standard -fno-asynchronous-unwind-tables -fno-unwind-tables -g0",
     ],
 )
@@ -202,7 +203,7 @@ def test_arm64(flags):
     need("qemu-aarch64")
     link = ["-static", "-pthread", "-Wl,--build-id=0x0123456789abcdef", STACKS / "self_sampler.c"]
     program = build(STACKS / "kinds.c", *link, *flags.split(), compiler="aarch64-linux-gnu-gcc")
-    kinds = ["plain", "realigned", "signal", "coroutine"]
+    kinds = ["plain", "realigned", "signal", "coroutine"][: 2 if "CALL_CHAIN" in flags else 4]
     emulator = ["qemu-aarch64", "-cpu", "max,pauth-impdef=on"]
     Path("perf.data").write_bytes(run(*emulator, program, *kinds, text=False).stdout)
     assert_kinds(folded("perf.data"), kinds)

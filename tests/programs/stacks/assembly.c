@@ -16,6 +16,9 @@ FUNCTION(opaque, "push %rbp; sub $600, %rsp; mov $1, %ebp;" SPIN
 FUNCTION(framed, "push %rbp; mov %rsp, %rbp; sub $600, %rsp;" SPIN "leave; pop %rax; jmp *%rax");
 FUNCTION(calls_back, "sub $40, %rsp; call leaf; add $40, %rsp; ret");
 FUNCTION(tiny, "push %rbp; mov %rsp, %rbp; sub $16, %rsp; add $16, %rsp; pop %rbp; ret");
+/* Its rules claim that it pushes nothing. */
+FUNCTION(careless,
+	 ".cfi_startproc; push %rbx; push $0;" SPIN "pop %rax; pop %rbx; ret; .cfi_endproc");
 /* Nothing on this stack leads anywhere. */
 FUNCTION(lost, "push %rbp; mov %rsp, %rdx; lea nowhere + 64(%rip), %rsp; mov $1, %ebp;" SPIN
 	       "mov %rdx, %rsp; pop %rbp; ret");
@@ -45,6 +48,7 @@ NOINLINE void caller(void (*indirect)(long))
 	indirect(rounds);
 	litter(30);
 	framed(rounds);
+	careless(rounds);
 	calls_back(rounds);
 	for (long i = 0; i < rounds; i++)
 		tiny(0);

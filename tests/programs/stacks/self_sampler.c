@@ -1,7 +1,7 @@
 /*
  * Linked into a static arm64 program, this samples it with a timer signal and writes what perf
  * would have, in its pipe format, to standard output. It needs no kernel that runs arm64 code, so
- * it works under qemu-user.
+ * it works under qemu-user. With -DCALL_CHAIN the samples are those of `perf record -g`.
  */
 #define _GNU_SOURCE
 #include <elf.h>
@@ -30,6 +30,27 @@ static void put(uint32_t type, uint16_t misc, const void *body, size_t size)
 		_exit(1);
 }
 
+#ifdef CALL_CHAIN
+enum { FIELDS = PERF_SAMPLE_CALLCHAIN };
+#define REGISTER_MASK (1ULL << 30)
+
+static void take_sample(int number, siginfo_t *info, void *context)
+{
+	mcontext_t *registers = &((ucontext_t *)context)->uc_mcontext;
+	uint64_t words[64] = {registers->pc, 0x100000001, 0, PERF_CONTEXT_USER, registers->pc};
+	size_t count = 5;
+	for (uint64_t *record = (uint64_t *)registers->regs[29]; record && count < 60;
+	     record = (uint64_t *)record[0])
+		words[count++] = record[1];
+	words[2] = count - 3;
+	words[count++] = PERF_SAMPLE_REGS_ABI_64;
+	words[count++] = registers->regs[30];
+	put(PERF_RECORD_SAMPLE, PERF_RECORD_MISC_USER, words, count * 8);
+}
+#else
+enum { FIELDS = PERF_SAMPLE_STACK_USER };
+#define REGISTER_MASK ((1ULL << REGISTERS) - 1)
+
 static void take_sample(int number, siginfo_t *info, void *context)
 {
 	static struct {
@@ -55,6 +76,7 @@ static void take_sample(int number, siginfo_t *info, void *context)
 	close(ends[0]);
 	close(ends[1]);
 }
+#endif
 
 /* The kernel's stub is in the vDSO, which qemu-user lacks. */
 void signal_return(void);
@@ -78,9 +100,8 @@ __attribute__((constructor)) static void start_sampling(void)
 		.type = PERF_TYPE_SOFTWARE,
 		.size = sizeof attributes,
 		.sample_period = 1000000,
-		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_REGS_USER |
-			       PERF_SAMPLE_STACK_USER,
-		.sample_regs_user = (1ULL << REGISTERS) - 1,
+		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_REGS_USER | FIELDS,
+		.sample_regs_user = REGISTER_MASK,
 		.sample_stack_user = STACK_SIZE,
 	};
 	put(RECORD_ATTRIBUTES, 0, &attributes, sizeof attributes);
