@@ -164,6 +164,20 @@ static struct group group_of_thread(struct call_tree *calls, const struct thread
 	};
 }
 
+static void set_sample_parts(struct group *group, uint32_t by, const struct samples *samples,
+			     size_t index)
+{
+	if (by & BY_CPU)
+		group->cpu = samples->cpu[index];
+	if (by & BY_STATE)
+		group->state = samples->flags[index] & SAMPLE_STATE_MASK;
+	if (by & BY_DATA) {
+		bool has_data = samples->data && samples->flags[index] & SAMPLE_HAS_DATA;
+		group->data_module = has_data ? samples->data[index].module : ID_NONE;
+		group->data_offset = has_data ? samples->data[index].offset : 0;
+	}
+}
+
 struct group_stack {
 	uint32_t group, stack;
 	struct cost cost;
@@ -191,18 +205,15 @@ static group_stack_list sum_by_group(struct grower *grower, const struct selecti
 		if (samples->event[i] != selection->event || !selection_get(selection, i, &cost))
 			continue;
 		uint32_t *last = &last_plus_one[samples->thread[i]];
-		uint32_t cpu = by & BY_CPU ? samples->cpu[i] : 0;
-		uint32_t state = by & BY_STATE ? samples->flags[i] & SAMPLE_STATE_MASK : 0;
 		const struct group *known = *last ? &calls->groups.items[*last - 1] : NULL;
-		if (!known || known->cpu != cpu || known->state != state) {
-			const struct thread *thread =
-				&calls->profile->threads.items[samples->thread[i]];
-			struct group group = known ? *known : group_of_thread(calls, thread);
-			group.cpu = cpu;
-			group.state = state;
+		struct group group =
+			known ? *known
+			      : group_of_thread(calls,
+						&calls->profile->threads.items[samples->thread[i]]);
+		set_sample_parts(&group, by, samples, i);
+		if (!known || memcmp(known, &group, sizeof group) != 0)
 			*last = 1 +
 				vec_intern(&calls->groups, &grower->groups, &group, sizeof group);
-		}
 		struct group_stack sum = {*last - 1, by & BY_FRAME ? samples->stack[i] : 0};
 		uint32_t id = vec_intern(&sums, &index, &sum, offsetof(struct group_stack, cost));
 		cost_add(&sums.items[id].cost, cost);

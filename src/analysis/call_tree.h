@@ -19,6 +19,7 @@ enum group_by {
 	BY_CPU = 1 << 9,
 	BY_LABEL = 1 << 10,
 	BY_STATE = 1 << 11,
+	BY_DATA = 1 << 12,
 };
 
 struct grouping {
@@ -35,6 +36,8 @@ struct group {
 	uint32_t cgroup;      /* string */
 	uint32_t labels;      /* string in the call tree's `label_texts`: "host=a, run=2" */
 	uint32_t cpu, state;
+	uint32_t data_module; /* as in struct data_address, or ID_NONE if there is no address */
+	uint64_t data_offset;
 };
 
 /* What a key stands for. Members that the grouping does not use are 0. */

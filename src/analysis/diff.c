@@ -7,6 +7,9 @@
 
 /* A change below this part of the whole is not flagged, however sure it is. */
 #define LEAST_EXCESS 0.01
+/* Light functions vary more than sampling explains, so a change below this must be surer. */
+#define SMALL_EXCESS 0.04
+#define SMALL_EXCESS_STRICTNESS 1.35
 /* A caller that has this part of a context's weight is as good as its only one. */
 #define SOLE_CALLER 0.9
 
@@ -77,49 +80,91 @@ static void sum_functions(struct diff *diff)
 	}
 }
 
+static bool is_most_of(struct pair part, struct pair whole)
+{
+	return (double)pair_weight(part) >= SOLE_CALLER * (double)pair_weight(whole);
+}
+
+static uint32_t sole_caller(const struct judge *judge, uint32_t context)
+{
+	const struct pair *pairs = judge->contexts.pairs;
+	bool has_one = context + 1 < judge->contexts.tree.nodes[context].end &&
+		       is_most_of(pairs[context + 1], pairs[context]);
+	return has_one ? context + 1 : 0;
+}
+
+/* The outermost function that a context is always under, short of those that hold everything. */
+static uint32_t branch_of(const struct judge *judge, uint32_t context)
+{
+	uint32_t name = judge->contexts.tree.nodes[context].key;
+	while ((context = sole_caller(judge, context))) {
+		uint32_t caller = judge->contexts.tree.nodes[context].key;
+		if (is_most_of(judge->diff->functions.items[caller].total, judge->yardstick->whole))
+			break;
+		name = caller;
+	}
+	return name;
+}
+
+typedef VEC(struct vote) vote_list;
+
 /*
  * The voters split the profile: they are the contexts that have no large enough caller, and what
- * such callers leave over. Those of one function share its say, so that it cannot outvote others.
+ * such callers leave over. One change can move all those in one function or under one caller, so
+ * these share their say.
  */
+static vote_list collect_votes(const struct judge *judge)
+{
+	const struct tree *tree = &judge->contexts.tree;
+	const struct pair *pairs = judge->contexts.pairs, whole = judge->yardstick->whole;
+	uint64_t least = MAX(LEAST_VOTER_SAMPLES, pair_samples(whole) / 100);
+	vote_list votes = {0};
+	struct kin {
+		uint32_t function, branch;
+	};
+	VEC(struct kin) kin = {0};
+	CLEANUP(id_map_deinit) struct id_map in_function = {0}, in_branch = {0};
+	struct pair light = whole;
+	for (uint32_t i = 1, function = 0; i < tree->node_count; i++) {
+		function = tree->nodes[i].parent ? function : i;
+		struct pair rest = pairs[i];
+		tree_for_each_child (caller, tree, i)
+			if (pair_samples(pairs[caller]) >= least)
+				rest = pair_minus(rest, pairs[caller]);
+		if (pair_samples(rest) < least)
+			continue;
+		uint32_t start = i;
+		while (start != function && sole_caller(judge, tree->nodes[start].parent) == start)
+			start = tree->nodes[start].parent;
+		vec_push(&votes, (struct vote){rest});
+		vec_push(&kin, (struct kin){function, branch_of(judge, start)});
+		++*id_map_at(&in_function, function);
+		++*id_map_at(&in_branch, vec_last(&kin)->branch);
+		light = pair_minus(light, rest);
+	}
+	for (size_t i = 0; i < votes.count; i++)
+		votes.items[i].power =
+			1 / sqrt(fmax((double)*id_map_at(&in_function, kin.items[i].function),
+				      (double)*id_map_at(&in_branch, kin.items[i].branch)));
+	vec_deinit(&kin);
+	/* Many light functions are good witnesses together, and a few stray samples are not. */
+	double light_share = (double)pair_samples(light) / fmax((double)pair_samples(whole), 1);
+	if (pair_samples(light) >= least && light_share > 0.1)
+		vec_push(&votes, (struct vote){light, 1 + 4 * light_share});
+	return votes;
+}
+
 static void calibrate(struct judge *judge)
 {
 	const struct tree *tree = &judge->contexts.tree;
-	const struct pair *pairs = judge->contexts.pairs;
-	struct yardstick *yardstick = &judge->diff->yardstick;
-	uint64_t least = MAX(LEAST_VOTER_SAMPLES, pair_samples(yardstick->whole) / 100);
-	VEC(struct vote) votes = {0};
-	struct pair light = yardstick->whole;
-	size_t tests = 1;
-	tree_for_each_child (function, tree, 0) {
-		size_t first = votes.count;
-		for (uint32_t i = function; i < tree->nodes[function].end; i++) {
-			struct pair rest = pairs[i];
-			tree_for_each_child (caller, tree, i)
-				if (pair_samples(pairs[caller]) >= least)
-					rest = pair_minus(rest, pairs[caller]);
-			if (pair_samples(rest) >= least) {
-				vec_push(&votes, (struct vote){rest});
-				light = pair_minus(light, rest);
-			}
-			tests += pair_samples(pairs[i]) >= LEAST_SAMPLES &&
-				 (double)pair_weight(pairs[i]) <
-					 SOLE_CALLER *
-						 (double)pair_weight(
-							 i == function
-								 ? yardstick->whole
-								 : pairs[tree->nodes[i].parent]);
-		}
-		for (size_t i = first; i < votes.count; i++)
-			votes.items[i].power = 1 / sqrt((double)(votes.count - first));
-	}
-	/* Many light functions are good witnesses together, and a few stray samples are not. */
-	double light_share =
-		(double)pair_samples(light) / fmax((double)pair_samples(yardstick->whole), 1);
-	if (pair_samples(light) >= least && light_share > 0.1)
-		vec_push(&votes, (struct vote){light, 1 + 4 * light_share});
-	yardstick_calibrate(yardstick, votes.items, votes.count);
-	yardstick->threshold = threshold_for_tests(tests);
+	vote_list votes = collect_votes(judge);
+	yardstick_calibrate(&judge->diff->yardstick, votes.items, votes.count);
 	vec_deinit(&votes);
+	size_t tests = 0;
+	for (uint32_t i = 1; i < tree->node_count; i++)
+		tests += pair_samples(judge->contexts.pairs[i]) >= LEAST_SAMPLES &&
+			 (!tree->nodes[i].parent || sole_caller(judge, tree->nodes[i].parent) != i);
+	judge->diff->yardstick.threshold = threshold_for_tests(MAX(tests, 1));
 }
 
 static void measure_runs(struct judge *judge)
@@ -159,20 +204,14 @@ static double spread_of(const struct judge *judge, uint32_t context)
 static int verdict_on(const struct judge *judge, uint32_t context)
 {
 	struct pair pair = judge->contexts.pairs[context];
-	double whole = pair_mean(judge->yardstick, judge->yardstick->whole, BEFORE);
-	if (pair_samples(pair) < LEAST_SAMPLES ||
-	    fabs(diff_excess(judge->diff, pair)) < LEAST_EXCESS * whole)
+	const struct yardstick *yardstick = judge->yardstick;
+	double excess = fabs(diff_excess(judge->diff, pair)) /
+			pair_mean(yardstick, yardstick->whole, BEFORE);
+	double deviation = fabs(pair_deviation(yardstick, pair, yardstick->scale));
+	if (pair_samples(pair) < LEAST_SAMPLES || excess < LEAST_EXCESS ||
+	    (excess < SMALL_EXCESS && deviation < SMALL_EXCESS_STRICTNESS * yardstick->threshold))
 		return 0;
-	return pair_verdict(judge->yardstick, pair, spread_of(judge, context));
-}
-
-static uint32_t sole_caller(const struct judge *judge, uint32_t context)
-{
-	const struct pair *pairs = judge->contexts.pairs;
-	bool has_one = context + 1 < judge->contexts.tree.nodes[context].end &&
-		       (double)pair_weight(pairs[context + 1]) >=
-			       SOLE_CALLER * (double)pair_weight(pairs[context]);
-	return has_one ? context + 1 : 0;
+	return pair_verdict(yardstick, pair, spread_of(judge, context));
 }
 
 /* Whether only some callers of a context changed, while the rest of it clearly did not. */
@@ -214,8 +253,7 @@ static void blame(struct judge *judge, uint32_t context)
 			continue;
 		if (!pair_verdict(yardstick, rest, yardstick->spread) ||
 		    fabs(pair_log_ratio(yardstick, rest) - ratio) > fabs(change) / 3 ||
-		    (double)pair_weight(caller->total) >
-			    SOLE_CALLER * (double)pair_weight(yardstick->whole))
+		    is_most_of(caller->total, yardstick->whole))
 			break;
 		culprit = caller;
 		covered = caller->total;

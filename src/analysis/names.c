@@ -4,6 +4,8 @@
 
 #include <langinfo.h>
 
+enum { LEAST_WIDTH_FOR_BOTH_ENDS = 24 };
+
 static size_t character_width(const char *text)
 {
 	if ((guchar)*text < 0x80)
@@ -193,25 +195,38 @@ static void collapse(GString *name, uint32_t limit, const char *mark)
 	replace(name, result);
 }
 
-/* Drops as few as make the name fit, and keeps the last two parts. */
-static void drop_scopes(GString *name, size_t width)
+/* The name without what is in brackets, as people type it. */
+static GString *bare_name(const char *name)
 {
-	const char *separator = strchr(name->str, ':') ? "::" : ".";
+	GString *bare = g_string_new(name);
+	drop_noise(bare);
+	drop_trait(bare);
+	g_autofree uint32_t *depths = bracket_depths(bare->str);
+	size_t kept = 0;
+	for (size_t i = 0; i < bare->len; i++)
+		if (!depths[i] && !depths[i + 1] && !(i && depths[i - 1]))
+			bare->str[kept++] = bare->str[i];
+	return g_string_truncate(bare, kept);
+}
+
+/* Drops as few as make the name fit, but keeps its last `parts`. */
+static void drop_scopes(GString *name, size_t width, size_t parts)
+{
+	const char *separator = strpbrk(name->str, ": ") ? "::" : ".";
 	g_autofree uint32_t *depths = bracket_depths(name->str);
-	size_t left = text_width(name->str) + text_width(ellipsis()), cut = 0, next = 0;
-	size_t left_at_cut = left, left_at_next = left;
-	for (size_t i = 0; i < name->len && left_at_cut > width;
-	     i += g_utf8_skip[(guchar)name->str[i]]) {
-		if (!depths[i] && g_str_has_prefix(name->str + i, separator)) {
-			cut = next;
-			left_at_cut = left_at_next;
-			next = i + strlen(separator);
-			left_at_next = left - strlen(separator);
-		}
-		left -= character_width(name->str + i);
+	VEC(size_t) starts = {0};
+	for (size_t i = 0; *name->str != '[' && i < name->len; i++)
+		if (!depths[i] && g_str_has_prefix(name->str + i, separator))
+			vec_push(&starts, i + strlen(separator));
+	size_t cut = 0, left = text_width(name->str);
+	for (size_t i = 0; i + parts <= starts.count && left > width; i++) {
+		g_autofree char *dropped = g_strndup(name->str + cut, starts.items[i] - cut);
+		left = left - text_width(dropped) + (cut ? 0 : text_width(ellipsis()));
+		cut = starts.items[i];
 	}
+	vec_deinit(&starts);
 	if (cut)
-		g_string_prepend(g_string_erase(name, 0, (gssize)cut), ellipsis());
+		g_string_prepend(g_string_erase(name, 0, (gssize)cut), parts > 1 ? ellipsis() : "");
 }
 
 /* The escaped name, less as little as makes it fit, but with all its scopes. */
@@ -237,22 +252,16 @@ size_t name_append_fitted(GString *out, const char *name, size_t width)
 {
 	g_autoptr(GString) text = shorten(name, width);
 	if (text_width(text->str) > width)
-		drop_scopes(text, width);
-	return append_cut(out, text->str, width, 0.4);
-}
-
-/* The name without what is in brackets, as people type it. */
-static GString *bare_name(const char *name)
-{
-	GString *bare = g_string_new(name);
-	drop_noise(bare);
-	drop_trait(bare);
-	g_autofree uint32_t *depths = bracket_depths(bare->str);
-	size_t kept = 0;
-	for (size_t i = 0; i < bare->len; i++)
-		if (!depths[i] && !depths[i + 1] && !(i && depths[i - 1]))
-			bare->str[kept++] = bare->str[i];
-	return g_string_truncate(bare, kept);
+		drop_scopes(text, width, 2);
+	if (text_width(text->str) <= width)
+		return append_cut(out, text->str, width, 1);
+	g_autoptr(GString) whole = shorten(name, 0);
+	g_autoptr(GString) bare = bare_name(whole->str);
+	GString *last = bare->len && *whole->str != '[' ? bare : whole;
+	drop_scopes(last, width, 2);
+	if (text_width(last->str) > width)
+		drop_scopes(last, width, 1);
+	return append_cut(out, last->str, width, width < LEAST_WIDTH_FOR_BOTH_ENDS ? 1 : 0.6);
 }
 
 bool names_are_alike(const char *a, const char *b)

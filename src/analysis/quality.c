@@ -33,8 +33,9 @@ static const char *truncation_remedy(const struct profile *profile)
 	if (!g_str_has_prefix(profile_string(profile, profile->info.recorder), "kiln"))
 		return "`kiln record` takes deeper stacks, and unwinds while the binaries are at "
 		       "hand.";
-	if (!strcasestr(profile_string(profile, profile->info.capture), "bpf"))
-		return "Record as root, where BPF copies stacks of any depth.";
+	if (!g_str_has_prefix(profile_string(profile, profile->info.capture), "BPF"))
+		return "Deep stacks need BPF, and so root: see `kiln doctor`. `kiln report "
+		       "--callers '[truncated]'` shows where unwinding stopped.";
 	return "`kiln report --callers '[truncated]'` shows where unwinding stopped; build that "
 	       "code with unwind tables or frame pointers.";
 }
@@ -81,7 +82,8 @@ static void explain_module(const struct profile *profile, const struct module *m
 			   const char **cause, const char **remedy)
 {
 	*cause = "it has no symbols for them";
-	*remedy = "Install its debug package or set DEBUGINFOD_URLS, then run `kiln symbolize`.";
+	*remedy = "Install its debug package or set DEBUGINFOD_URLS, then run `kiln symbolize "
+		  "--update`.";
 	if (module->kind == MODULE_NONE) {
 		*cause = "no known binary holds their addresses";
 		*remedy = "";

@@ -26,7 +26,7 @@ enum {
 
 #define SORT_KEYS \
 	"function, module, file, line, address, process, thread, comm, cgroup, cpu, state, " \
-	"event, label or label:KEY"
+	"data, event, label or label:KEY"
 
 static const struct argp_option option_list[] = {
 	{"tree", KEY_TREE, NULL, 0, "Show the call tree, from the roots down", 0},
@@ -59,7 +59,7 @@ static uint32_t group_named(const char *name)
 		{"address", BY_ADDRESS},   {"addr", BY_ADDRESS},    {"process", BY_PROCESS},
 		{"pid", BY_PROCESS},	   {"thread", BY_THREAD},   {"tid", BY_THREAD},
 		{"comm", BY_THREAD_NAME},  {"cgroup", BY_CGROUP},   {"cpu", BY_CPU},
-		{"label", BY_LABEL},	   {"state", BY_STATE},
+		{"label", BY_LABEL},	   {"state", BY_STATE},	    {"data", BY_DATA},
 	};
 	for (size_t i = 0; i < G_N_ELEMENTS(keys); i++)
 		if (strcmp(keys[i].name, name) == 0)

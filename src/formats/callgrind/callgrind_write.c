@@ -18,6 +18,7 @@ struct callgrind_writer {
 	const struct profile *profile;
 	GString *out;
 	bool weight_first;
+	uint32_t *files;     /* by function: where it is defined, or else where a line of it is */
 	struct id_map named; /* by kind and id */
 };
 
@@ -81,7 +82,7 @@ static void write_function(struct callgrind_writer *writer, uint32_t id, bool ca
 	const struct function *function = &writer->profile->functions.items[id];
 	write_name(writer, called ? "cob" : "ob", NAME_MODULE,
 		   writer->profile->modules.items[function->module].path);
-	write_name(writer, called ? "cfi" : "fl", NAME_FILE, function->file);
+	write_name(writer, called ? "cfi" : "fl", NAME_FILE, writer->files[id]);
 	write_name(writer, called ? "cfn" : "fn", NAME_FUNCTION, function->name);
 }
 
@@ -118,8 +119,12 @@ struct kiln_error *callgrind_write(const struct profile *profile, struct output 
 	selection_init_default(&selection, profile);
 	CLEANUP(call_tree_deinit) struct call_tree calls;
 	call_tree_build(&calls, &selection, &(struct grouping){BY_FUNCTION | BY_LINE});
-	struct callgrind_writer writer = {
-		profile, output->text, tally_of_event(profile, selection.event) != TALLY_SAMPLES};
+	g_autofree uint32_t *files = g_new0(uint32_t, profile->functions.count);
+	vec_for_each (item, &calls.items)
+		files[item->function] = profile->functions.items[item->function].file ?: files[item->function] ?: item->file;
+	struct callgrind_writer writer = {profile, output->text,
+					  tally_of_event(profile, selection.event) != TALLY_SAMPLES,
+					  files};
 	write_header(&writer, &selection);
 	entry_list entries = collect(&calls);
 	uint32_t function = 0, file = 0;
@@ -127,7 +132,7 @@ struct kiln_error *callgrind_write(const struct profile *profile, struct output 
 		if (entry->function != function) {
 			g_string_append_c(output->text, '\n');
 			write_function(&writer, function = entry->function, false);
-			file = profile->functions.items[function].file;
+			file = files[function];
 		}
 		if (entry->file != file)
 			write_name(&writer, "fi", NAME_FILE, file = entry->file);

@@ -13,6 +13,7 @@ struct firefox_writer {
 	struct thread_tables tables;
 	uint32_t event;
 	enum tally tally;
+	bool has_times;
 	uint64_t interval;	  /* nanoseconds */
 	struct id_map pids, tids; /* how often each was used */
 	char pid[32];		  /* of the process being written */
@@ -35,8 +36,8 @@ static uint64_t sample_time(const struct firefox_writer *writer, const struct tr
 {
 	const struct profile *profile = writer->profile;
 	uint64_t time = profile->samples.time[track->samples[row]];
-	return profile_has_times(profile) ? time - MIN(time, profile->info.start_time)
-					  : row * writer->interval;
+	return writer->has_times ? time - MIN(time, profile->info.start_time)
+				 : row * writer->interval;
 }
 
 static void write_samples(struct firefox_writer *writer, const struct track *track)
@@ -60,8 +61,7 @@ static void write_samples(struct firefox_writer *writer, const struct track *tra
 	} else {
 		json_string(json, "weightType", "samples");
 		COLUMN("weight", json_uint(json, NULL, samples_count_at(samples, ids[row])));
-		if (event_is_time(writer->profile, writer->event) &&
-		    profile_has_times(writer->profile))
+		if (event_is_time(writer->profile, writer->event) && writer->has_times)
 			COLUMN("threadCPUDelta",
 			       json_uint(json, NULL, samples->weight[ids[row]] / 1000));
 	}
@@ -194,6 +194,7 @@ struct kiln_error *firefox_write(const struct profile *profile, struct output *o
 					{output->text},
 					.event = event,
 					.tally = tally_of_event(profile, event),
+					.has_times = profile_has_times(profile),
 					.interval = sampling_interval(profile, event)};
 	CLEANUP(tracks_deinit) struct tracks tracks;
 	tracks_init(&tracks, profile, event);

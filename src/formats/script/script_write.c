@@ -89,6 +89,9 @@ static void write_sample(struct script_writer *writer, GString *out, size_t inde
 	append_padded(g_string_append_c(out, '.'), samples->time[index] / 1000 % 1000000, 6, '0');
 	append_padded(g_string_append_len(out, ": ", 2), samples->weight[index], 10, ' ');
 	append(out, writer->events[samples->event[index]]);
+	if (samples->data && samples->flags[index] & SAMPLE_HAS_DATA)
+		g_string_append_printf(out, "%16" PRIx64, samples->data[index].offset);
+	g_string_append_c(out, '\n');
 	uint32_t id = samples->stack[index];
 	do {
 		const struct stack *stack = &writer->profile->stacks.items[id];
@@ -111,7 +114,7 @@ struct kiln_error *script_write(const struct profile *profile, struct output *ou
 	for (size_t i = 0; i < profile->events.count; i++) {
 		escape_field(g_string_append_c(scratch, ' '),
 			     profile_string(profile, profile->events.items[i].name), " ");
-		g_string_append(scratch, ": \n");
+		g_string_append(scratch, ": ");
 		events[i] = keep_scratch(&writer);
 	}
 	for (size_t i = 0; i < profile->samples.count && !output->errnum; i++) {

@@ -14,9 +14,10 @@ static const struct part parts[] = {
 	{BY_LABEL, "Label", COLUMN_TEXT},	{BY_CGROUP, "Cgroup", COLUMN_PATH},
 	{BY_PROCESS, "Process", COLUMN_TEXT},	{BY_THREAD_NAME, "Command", COLUMN_TEXT},
 	{BY_THREAD, "Thread", COLUMN_TEXT},	{BY_CPU, "CPU", COLUMN_NUMBER},
-	{BY_STATE, "State", COLUMN_TEXT},	{BY_MODULE, "Module", COLUMN_TEXT},
-	{BY_ADDRESS, "Address", COLUMN_NUMBER}, {BY_FILE, "File", COLUMN_PATH},
-	{BY_LINE, "Line", COLUMN_PATH},		{BY_FUNCTION, "Function", COLUMN_NAME},
+	{BY_STATE, "State", COLUMN_TEXT},	{BY_DATA, "Data address", COLUMN_PATH},
+	{BY_MODULE, "Module", COLUMN_TEXT},	{BY_ADDRESS, "Address", COLUMN_NUMBER},
+	{BY_FILE, "File", COLUMN_PATH},		{BY_LINE, "Line", COLUMN_PATH},
+	{BY_FUNCTION, "Function", COLUMN_NAME},
 };
 
 void item_names_init(struct item_names *names, const struct call_tree *calls)
@@ -56,6 +57,19 @@ static void append_task(GString *out, const struct profile *profile, uint32_t na
 		g_string_append_printf(out, " (%d)", id);
 }
 
+static void append_data(GString *out, const struct profile *profile, const struct group *group)
+{
+	if (group->data_module == ID_NONE) {
+		g_string_append(out, "[none]");
+		return;
+	}
+	if (group->data_module)
+		g_string_append_printf(
+			out, "%s+",
+			profile_string(profile, profile->modules.items[group->data_module].name));
+	append_hex(g_string_append(out, "0x"), group->data_offset);
+}
+
 static void append_group_part(GString *out, const struct call_tree *calls,
 			      const struct group *group, enum group_by by)
 {
@@ -73,6 +87,8 @@ static void append_group_part(GString *out, const struct call_tree *calls,
 					     : "[none]");
 	else if (by == BY_STATE)
 		g_string_append(out, thread_state_name(group->state));
+	else if (by == BY_DATA)
+		append_data(out, profile, group);
 	else if (group->cpu == CPU_UNKNOWN)
 		g_string_append(out, "[unknown]");
 	else
@@ -210,6 +226,11 @@ static void write_group(const struct call_tree *calls, struct json *json, const 
 		json_id(json, "cpu", group->cpu == CPU_UNKNOWN ? -1 : (int32_t)group->cpu);
 	if (by & BY_STATE)
 		json_string(json, "state", thread_state_name(group->state));
+	if (by & BY_DATA) {
+		g_autoptr(GString) text = g_string_new(NULL);
+		append_data(text, profile, group);
+		json_string(json, "data", group->data_module == ID_NONE ? NULL : text->str);
+	}
 }
 
 void items_write_json(const struct call_tree *calls, struct json *json, uint32_t key, uint8_t marks)
