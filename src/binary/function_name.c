@@ -74,6 +74,11 @@ static const char *name_of_copy(struct binary *binary, const struct dwarf_entry 
 		       : symbol.name;
 }
 
+static bool is_external(const struct dwarf_entry *origin)
+{
+	return dwarf_inherited_attribute(origin, DW_AT_external).number;
+}
+
 /* Overloads differ in signature. What other files cannot call differs in where it is. */
 static void set_scope(const struct dwarf_entry *origin, struct function_name *name)
 {
@@ -81,12 +86,21 @@ static void set_scope(const struct dwarf_entry *origin, struct function_name *na
 	if (language == DW_LANG_Rust) {
 		if (g_str_has_suffix(name->name->str, "{{closure}}"))
 			g_string_printf(name->scope, "line %u", name->line);
-	} else if (name->file && !dwarf_inherited_attribute(origin, DW_AT_external).number) {
+	} else if (name->file && !is_external(origin)) {
 		g_string_assign(name->scope, last_part(name->file));
 		/* A header's function may be in units of both languages, or of none after dwz. */
 		if (language && !dwarf_language_is_c(language) && !strstr(name->scope->str, ".h"))
 			g_string_append_printf(name->scope, ":%u", name->line);
 	}
+}
+
+uint64_t name_key(const struct dwarf_entry *origin)
+{
+	/* Each unit describes an inline function anew, but the linker merges their strings. */
+	const char *linkage = dwarf_linkage_name(origin);
+	bool is_shared = linkage && symbol_is_mangled(linkage) &&
+			 (origin->unit->language == DW_LANG_Rust || is_external(origin));
+	return is_shared ? (uintptr_t)linkage : dwarf_entry_id(origin);
 }
 
 bool name_from_dwarf(struct binary *binary, const struct dwarf_entry *origin,

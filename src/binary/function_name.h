@@ -17,6 +17,9 @@ void function_name_deinit(struct function_name *name);
 void name_from_symbol(struct binary *binary, const struct symbol *symbol,
 		      struct function_name *name);
 
+/* Equal for entries that are sure to get the same name, so that it is worked out once. */
+uint64_t name_key(const struct dwarf_entry *origin);
+
 /* `origin` is the entry that all copies share. False if it has no name. */
 bool name_from_dwarf(struct binary *binary, const struct dwarf_entry *origin,
 		     struct function_name *name);

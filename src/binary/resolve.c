@@ -84,12 +84,13 @@ static const struct source_function *function_of_instance(struct resolver *resol
 	if (function || !dwarf_entry_at(instance->unit, instance->offset, &origin))
 		return function;
 	origin = dwarf_origin(origin);
-	function = recall(resolver, DWARF_ENTRY, dwarf_entry_id(&origin));
+	uint64_t key = name_key(&origin);
+	function = recall(resolver, DWARF_ENTRY, key);
 	if (!function) {
 		CLEANUP(function_name_deinit) struct function_name name;
 		function_name_init(&name);
 		if (name_from_dwarf(resolver->binary, &origin, &name))
-			function = remember(resolver, DWARF_ENTRY, dwarf_entry_id(&origin), &name);
+			function = remember(resolver, DWARF_ENTRY, key, &name);
 	}
 	atomic_store_explicit(&((struct dwarf_instance *)instance)->meaning, function,
 			      memory_order_release);

@@ -10,10 +10,10 @@
 
 enum {
 	BUFFER_SIZE = 256 * 1024, /* also the longest line */
-	MOST_IN_BATCH = 16 * 1024,
+	MOST_IN_BATCH = 12 * 1024,
 	MOST_RESOLVED_PER_JOB = 512,
 	PRINTED_PER_JOB = 64,
-	PRINT_JOBS = 16,
+	PRINT_JOBS = 8,
 };
 
 /* Lines are resolved in the order of their addresses, for the caches' sake, and printed in theirs.

@@ -19,17 +19,20 @@ struct dwarf_code {
 	struct id_map by_origin; /* to an address */
 };
 
-static bool may_hold_functions(const struct dwarf_entry *entry, enum dwarf_search depth)
+/* What has no DW_AT_sibling costs as much to pass over as to look into. */
+static bool may_hold_functions(const struct dwarf_entry *entry, enum dwarf_search search, bool in_function)
 {
 	switch (entry->tag) {
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:
 	case DW_TAG_union_type:
 	case DW_TAG_enumeration_type:
-		return depth == DWARF_THOROUGH ? !dwarf_language_is_c(entry->unit->language)
-					       : !entry->abbrev->has_sibling;
+		return !entry->abbrev->has_sibling ||
+		       ((in_function || search == DWARF_THOROUGH) && !dwarf_language_is_c(entry->unit->language));
 	case DW_TAG_subprogram:
-		return depth == DWARF_THOROUGH || !entry->abbrev->has_sibling;
+		return !entry->abbrev->has_sibling || search != DWARF_QUICK;
+	case DW_TAG_inlined_subroutine:
+		return search == DWARF_THOROUGH;
 	case DW_TAG_subroutine_type:
 	case DW_TAG_array_type:
 	case DW_TAG_call_site:
@@ -41,7 +44,7 @@ static bool may_hold_functions(const struct dwarf_entry *entry, enum dwarf_searc
 
 static void add_function(struct dwarf_code *code, const struct dwarf_entry *entry)
 {
-	struct function_code function = {(uint32_t)(entry->start - entry->unit->bytes.data)};
+	struct function_code function = {dwarf_entry_offset(entry)};
 	struct dwarf_ranges ranges = dwarf_ranges(entry);
 	size_t first = code->by_address.ranges.count;
 	for (uint64_t low, high; dwarf_next_range(&ranges, &low, &high);)
@@ -53,19 +56,24 @@ static void add_function(struct dwarf_code *code, const struct dwarf_entry *entr
 	vec_push(&code->functions, function);
 }
 
-static struct dwarf_code *code_of(struct dwarf_unit *unit, enum dwarf_search depth)
+static struct dwarf_code *code_of(struct dwarf_unit *unit, enum dwarf_search search)
 {
-	if (!once_enter(&unit->code_read[depth]))
-		return unit->code[depth];
-	struct dwarf_code *code = unit->code[depth] = g_new0(struct dwarf_code, 1);
+	if (!once_enter(&unit->code_read[search]))
+		return unit->code[search];
+	struct dwarf_code *code = unit->code[search] = g_new0(struct dwarf_code, 1);
 	struct dwarf_walk walk = {0};
-	if (dwarf_unit_root(unit, &walk.entry))
-		while (dwarf_walk_next(&walk, may_hold_functions(&walk.entry, depth)))
-			if (walk.entry.tag == DW_TAG_subprogram && walk.entry.abbrev->has_code)
-				add_function(code, &walk.entry);
+	size_t function_depth = SIZE_MAX;
+	for (bool more = dwarf_unit_root(unit, &walk.entry); more;
+	     more = dwarf_walk_next(&walk, may_hold_functions(&walk.entry, search, walk.depth > function_depth))) {
+		bool is_function = walk.entry.tag == DW_TAG_subprogram;
+		if (walk.depth <= function_depth)
+			function_depth = is_function ? walk.depth : SIZE_MAX;
+		if (is_function && walk.entry.abbrev->has_code)
+			add_function(code, &walk.entry);
+	}
 	vec_shrink(&code->functions);
 	range_map_finish(&code->by_address, LOWEST_VALUE_WINS);
-	once_leave(&unit->code_read[depth]);
+	once_leave(&unit->code_read[search]);
 	return code;
 }
 
@@ -86,8 +94,8 @@ void dwarf_code_destroy(struct dwarf_code *code)
 static struct function_code *find_function(struct dwarf_unit *unit, uint64_t address,
 					   enum dwarf_search deepest)
 {
-	for (enum dwarf_search depth = DWARF_QUICK; depth <= deepest; depth++) {
-		struct dwarf_code *code = code_of(unit, depth);
+	for (enum dwarf_search search = DWARF_QUICK; search <= deepest; search++) {
+		struct dwarf_code *code = code_of(unit, search);
 		uint32_t index = range_map_find(&code->by_address, address);
 		if (index != ID_NONE)
 			return &code->functions.items[index];
@@ -98,7 +106,7 @@ static struct function_code *find_function(struct dwarf_unit *unit, uint64_t add
 static void add_instance(struct function_code *function, const struct dwarf_entry *entry)
 {
 	struct dwarf_instance instance = {
-		entry->unit, .offset = (uint32_t)(entry->start - entry->unit->bytes.data),
+		entry->unit, .offset = dwarf_entry_offset(entry),
 		.call_file = UINT32_MAX};
 	struct code_attributes code = {0};
 	struct dwarf_attributes attributes = dwarf_attributes(entry);
@@ -214,7 +222,7 @@ bool dwarf_find_copy(const struct dwarf_entry *origin, uint64_t *address)
 		return dwarf_next_range(&ranges, address, &(uint64_t){0});
 	}
 	struct dwarf_code *code =
-		code_of(unit, dwarf_language_is_c(unit->language) ? DWARF_QUICK : DWARF_THOROUGH);
+		code_of(unit, dwarf_language_is_c(unit->language) ? DWARF_QUICK : DWARF_IN_FUNCTIONS);
 	if (once_enter(&code->origins_read)) {
 		read_origins(unit, code);
 		once_leave(&code->origins_read);

@@ -90,8 +90,8 @@ static void destroy_unit(struct dwarf_unit *unit)
 {
 	dwarf_lines_destroy(unit->lines);
 	dwarf_outline_destroy(unit->outline);
-	dwarf_code_destroy(unit->code[0]);
-	dwarf_code_destroy(unit->code[1]);
+	for (size_t i = 0; i < DWARF_SEARCHES; i++)
+		dwarf_code_destroy(unit->code[i]);
 	g_free(unit);
 }
 

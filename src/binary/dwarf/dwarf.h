@@ -31,6 +31,9 @@ enum dwarf_section {
 	DWARF_SECTIONS,
 };
 
+/* How hard to look for a unit's functions. Few are inside functions, and fewer inside types. */
+enum dwarf_search { DWARF_QUICK, DWARF_IN_FUNCTIONS, DWARF_THOROUGH, DWARF_SEARCHES };
+
 struct dwarf_unit {
 	struct dwarf *dwarf;
 	struct dwarf_unit *skeleton; /* of a split unit, or NULL */
@@ -50,11 +53,11 @@ struct dwarf_unit {
 	uint64_t abbrev_offset, type_offset;
 	uint64_t addr_base, str_offsets_base, rnglists_base, loclists_base, ranges_base;
 	uint32_t package_offsets[DWARF_SECTIONS]; /* where its parts of a .dwp's sections start */
-	struct once opened, split_found, lines_read, outline_read, code_read[2];
+	struct once opened, split_found, lines_read, outline_made, code_read[DWARF_SEARCHES];
 	struct dwarf_unit *split;
 	struct dwarf_lines *lines;
 	struct dwarf_outline *outline;
-	struct dwarf_code *code[2];
+	struct dwarf_code *code[DWARF_SEARCHES];
 };
 
 struct dwarf_entry {

@@ -119,6 +119,11 @@ struct dwarf_abbrevs *dwarf_abbrevs_read(const struct dwarf_unit *unit, struct b
 void dwarf_abbrevs_destroy(struct dwarf_abbrevs *abbrevs);
 const struct dwarf_abbrev *dwarf_abbrevs_search(const struct dwarf_abbrevs *abbrevs, uint64_t code);
 
+static inline uint32_t dwarf_entry_offset(const struct dwarf_entry *entry)
+{
+	return (uint32_t)(entry->start - entry->unit->bytes.data);
+}
+
 /* False at the end of a list of children. The unit has its abbreviations. */
 bool dwarf_decode_entry(struct dwarf_unit *unit, const uint8_t *start, struct dwarf_entry *entry);
 

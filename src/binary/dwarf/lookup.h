@@ -26,9 +26,6 @@ struct dwarf_unit *dwarf_find_unit(struct dwarf *dwarf, uint64_t address);
 
 bool dwarf_find_line(struct dwarf_unit *unit, uint64_t address, struct dwarf_line *line);
 
-/* A quick search leaves out functions that are inside other functions, as few are. */
-enum dwarf_search { DWARF_QUICK, DWARF_THOROUGH };
-
 /* The innermost instance at `address`, or NULL. */
 const struct dwarf_instance *dwarf_find_instance(struct dwarf_unit *unit, uint64_t address,
 						 enum dwarf_search search);
