@@ -61,7 +61,7 @@ struct binary *binary_debug_file(struct binary *binary);
 /* The file that has its DWARF: itself, the debug file, or one from debuginfod. NULL if none. */
 struct binary *binary_dwarf_file(struct binary *binary);
 
-/* False if it or its debug file has been cut or written over since: drop what was read. */
+/* False if it or a debug file of it has been cut or written over since: drop what was read. */
 bool binary_is_intact(const struct binary *binary);
 
 /* Passes a problem with this binary's data to the store's reporter. */

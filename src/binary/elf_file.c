@@ -185,6 +185,10 @@ void elf_destroy(struct binary *binary)
 			binary->parts[i].destroy(binary->parts[i].value);
 	vec_for_each (section, &binary->sections)
 		image_deinit(&section->copy);
+	for (struct dependency *at = binary->dependencies, *next; at; at = next) {
+		next = at->next;
+		g_free(at);
+	}
 	vec_deinit(&binary->sections);
 	vec_deinit(&binary->segments);
 	image_deinit(&binary->image);

@@ -21,6 +21,12 @@ struct elf_section {
 	struct image copy; /* decompressed or relocated */
 };
 
+/* Another file that answers about a binary are read from. */
+struct dependency {
+	const struct binary *file;
+	struct dependency *next;
+};
+
 struct binary {
 	struct binary_header header;
 	struct binary_store *store;
@@ -28,6 +34,8 @@ struct binary {
 	VEC(struct segment) segments;
 	VEC(struct elf_section) sections;
 	struct bytes section_table;
+	_Atomic(struct binary *) debug_file_in_root;
+	_Atomic(struct dependency *) dependencies;
 	uint64_t fingerprint;
 	struct file_version version; /* of a mapped file, when it was opened */
 	struct {
@@ -63,6 +71,9 @@ void elf_destroy(struct binary *binary);
 
 /* Sets the header's build ID and the fingerprint. */
 void elf_identify(struct binary *binary);
+
+/* Makes binary_is_intact look at `file` too. */
+void elf_depend_on(struct binary *binary, const struct binary *file);
 
 /* The first section of this name that has contents, after `previous` if that is given. */
 struct elf_section *elf_find_section(struct binary *binary, const char *name,

@@ -84,10 +84,18 @@ static bool is_intact(const struct binary *binary)
 	       fingerprint(binary) == binary->fingerprint && !image_was_cut(&binary->image);
 }
 
+void elf_depend_on(struct binary *binary, const struct binary *file)
+{
+	struct dependency *added = g_new(struct dependency, 1);
+	*added = (struct dependency){file, binary->dependencies};
+	while (!atomic_compare_exchange_weak(&binary->dependencies, &added->next, added))
+		;
+}
+
 bool binary_is_intact(const struct binary *binary)
 {
-	const struct binary *debug = once_done(&binary->parts[PART_DEBUG_FILE].made)
-					     ? binary->parts[PART_DEBUG_FILE].value
-					     : NULL;
-	return is_intact(binary) && (!debug || is_intact(debug));
+	for (const struct dependency *at = binary->dependencies; at; at = at->next)
+		if (!is_intact(at->file))
+			return false;
+	return is_intact(binary);
 }

@@ -41,7 +41,9 @@ void name_from_symbol(struct binary *binary, const struct symbol *symbol,
 	symbols_find_original(binary, NULL, &original);
 	name->linkage_name = original.name;
 	demangle(name, original.name);
-	if (symbols_has_namesake(binary, &original))
+	/* Rust has no signatures here, and its names are whole without a file. */
+	bool is_rust = symbol_is_mangled(original.name) && !name->scope->len;
+	if (!is_rust && symbols_has_namesake(binary, &original))
 		g_string_append_printf(name->scope, "%s%s", name->scope->len ? " " : "",
 				       last_part(original.file));
 }

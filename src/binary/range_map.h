@@ -6,7 +6,7 @@
 struct range {
 	uint64_t low, high;
 	uint32_t value;
-};
+} __attribute__((packed, aligned(4)));
 
 /* Zero is empty. */
 struct range_map {

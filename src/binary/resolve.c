@@ -77,11 +77,12 @@ static const struct source_function *remember(struct resolver *resolver, enum ev
 }
 
 static const struct source_function *function_of_instance(struct resolver *resolver,
+							  struct dwarf_unit *unit,
 							  const struct dwarf_instance *instance)
 {
 	const struct source_function *function = instance->meaning;
 	struct dwarf_entry origin;
-	if (function || !dwarf_entry_at(instance->unit, instance->offset, &origin))
+	if (function || !dwarf_entry_at(unit, instance->offset, &origin))
 		return function;
 	origin = dwarf_origin(origin);
 	uint64_t key = name_key(&origin);
@@ -154,15 +155,16 @@ static void resolve_dwarf(struct resolver *resolver, uint64_t address, enum dwar
 {
 	struct dwarf *dwarf = binary_dwarf(resolver->binary);
 	struct dwarf_unit *unit = dwarf ? dwarf_find_unit(dwarf, address) : NULL;
+	unit = unit ? dwarf_full_unit(unit) : NULL;
 	const struct dwarf_instance *instance =
 		unit ? dwarf_find_instance(unit, address, search) : NULL;
 	struct dwarf_line line = {0};
 	if (unit)
 		dwarf_find_line(unit, address, &line);
-	for (;; line = dwarf_call_site(instance), instance = instance->caller) {
-		struct source_frame frame = {instance ? function_of_instance(resolver, instance)
-						      : NULL,
-					     line.file, line.line, line.column, line.discriminator};
+	for (;; line = dwarf_call_site(unit, instance), instance = instance->caller) {
+		struct source_frame frame = {
+			instance ? function_of_instance(resolver, unit, instance) : NULL, line.file,
+			line.line, line.column, line.discriminator};
 		bool outermost = !instance || !instance->caller;
 		if (outermost || (frame.function && resolution->frames.count < MOST_FRAMES - 1))
 			vec_push(&resolution->frames, frame);

@@ -1,5 +1,7 @@
 #include "binary/search.h"
 
+#include "base/cleanup.h"
+
 #include <libdeflate.h>
 
 #define ADD_PATH(paths, ...) g_ptr_array_add(paths, g_build_filename(__VA_ARGS__, NULL))
@@ -73,11 +75,20 @@ static struct build_id identity(struct binary *file)
 	return build_id_from_bytes(cursor_bytes(&sup, cursor_uleb(&sup)));
 }
 
-static struct binary *first_match(struct binary_store *store, const GPtrArray *paths,
-				  const struct build_id *id)
+static struct binary *try_path(struct binary_store *store, const struct file_opener *opener,
+			       const char *path)
+{
+	if (!opener)
+		return store_try_path(store, path);
+	AUTO_CLOSE int fd = opener->open(opener->context, path);
+	return fd < 0 ? NULL : store_try_file(store, fd, path, false);
+}
+
+static struct binary *first_match(struct binary_store *store, const struct file_opener *opener,
+				  const GPtrArray *paths, const struct build_id *id)
 {
 	for (size_t i = 0; i < paths->len; i++) {
-		struct binary *file = store_try_path(store, paths->pdata[i]);
+		struct binary *file = try_path(store, opener, paths->pdata[i]);
 		struct build_id its = file ? identity(file) : (struct build_id){0};
 		if (build_id_equal(id, &its))
 			return file;
@@ -93,7 +104,7 @@ struct binary *search_by_build_id(struct binary_store *store, const struct build
 	add_perf_cache_paths(paths, id, "/elf");
 	add_perf_cache_paths(paths, id, "/vdso");
 	add_debug_file_paths(paths, store, id);
-	return first_match(store, paths, id);
+	return first_match(store, NULL, paths, id);
 }
 
 struct binary *search_servers(struct binary_store *store, const struct build_id *id,
@@ -133,7 +144,7 @@ static bool has_dwarf(struct binary *binary)
 	return elf_find_section(binary, ".debug_info", NULL);
 }
 
-static struct binary *follow_debug_link(struct binary *binary)
+static struct binary *follow_debug_link(struct binary *binary, const struct file_opener *opener)
 {
 	struct cursor link =
 		cursor_over(binary_section(binary, ".gnu_debuglink").bytes, binary->header.swap);
@@ -146,7 +157,7 @@ static struct binary *follow_debug_link(struct binary *binary)
 	add_named_paths(paths, binary, name);
 	const struct binary *stale = NULL;
 	for (size_t i = 0; i < paths->len; i++) {
-		struct binary *file = store_try_path(binary->store, paths->pdata[i]);
+		struct binary *file = try_path(binary->store, opener, paths->pdata[i]);
 		if (!file || file == binary)
 			continue;
 		const struct build_id *own = &binary->header.build_id,
@@ -166,7 +177,7 @@ static struct binary *follow_debug_link(struct binary *binary)
 }
 
 /* A copy from before stripping, or a debug file, that has the binary's name and its build ID. */
-static struct binary *find_namesake(struct binary *binary)
+static struct binary *find_namesake(struct binary *binary, const struct file_opener *opener)
 {
 	g_autofree char *name = g_path_get_basename(binary->header.path);
 	g_autofree char *debug_name = g_strconcat(name, ".debug", NULL);
@@ -174,7 +185,7 @@ static struct binary *find_namesake(struct binary *binary)
 	add_named_paths(paths, binary, debug_name);
 	add_named_paths(paths, binary, name);
 	for (size_t i = 0; i < paths->len; i++) {
-		struct binary *file = store_try_path(binary->store, paths->pdata[i]);
+		struct binary *file = try_path(binary->store, opener, paths->pdata[i]);
 		if (file && file != binary && elf_section_of_type(file, SHT_SYMTAB) &&
 		    build_id_equal(&file->header.build_id, &binary->header.build_id))
 			return file;
@@ -182,19 +193,34 @@ static struct binary *find_namesake(struct binary *binary)
 	return NULL;
 }
 
-static void *find_debug_file(struct binary *binary)
+static struct binary *search_debug_file(struct binary *binary, const struct file_opener *opener)
 {
 	if (!binary->store || has_dwarf(binary))
 		return NULL;
 	const struct build_id *id = &binary->header.build_id;
 	if (id->from_content)
-		return follow_debug_link(binary);
+		return follow_debug_link(binary, opener);
 	g_autoptr(GPtrArray) paths = new_paths();
 	add_debug_file_paths(paths, binary->store, id);
-	struct binary *file = first_match(binary->store, paths, id);
+	struct binary *file = first_match(binary->store, opener, paths, id);
 	if (!file || file == binary)
-		file = follow_debug_link(binary);
-	return file ? file : find_namesake(binary);
+		file = follow_debug_link(binary, opener);
+	return file ? file : find_namesake(binary, opener);
+}
+
+static void *find_debug_file(struct binary *binary)
+{
+	struct binary *file = binary->debug_file_in_root;
+	file = file ? file : search_debug_file(binary, NULL);
+	if (file)
+		elf_depend_on(binary, file);
+	return file;
+}
+
+void binary_search_root(struct binary *binary, struct file_opener opener)
+{
+	if (!binary->debug_file_in_root && !once_done(&binary->parts[PART_DEBUG_FILE].made))
+		binary->debug_file_in_root = search_debug_file(binary, &opener);
 }
 
 struct binary *binary_debug_file(struct binary *binary)
@@ -227,7 +253,7 @@ struct binary *search_supplement(struct binary *binary, const char *path, const 
 		ADD_PATH(paths, *dir, shared);
 	add_debug_file_paths(paths, store, id);
 	add_named_paths(paths, binary, name);
-	struct binary *file = first_match(store, paths, id);
+	struct binary *file = first_match(store, NULL, paths, id);
 	return file ? file : search_servers(store, id, DEBUGINFOD_DEBUG_FILE);
 }
 

@@ -19,6 +19,10 @@ struct binary_store {
 /* The ELF file at exactly this path, or NULL. It is not offered to binary_store_find. */
 struct binary *store_try_path(struct binary_store *store, const char *path);
 
+/* The same for an open file. One that the next build may write over is worth a copy. */
+struct binary *store_try_file(struct binary_store *store, int fd, const char *path,
+			      bool may_be_rebuilt);
+
 /* Looks in the debug folders and perf's cache for the binary itself, then for its debug file. */
 struct binary *search_by_build_id(struct binary_store *store, const struct build_id *id);
 

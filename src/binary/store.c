@@ -108,7 +108,8 @@ static bool should_copy(struct binary_store *store, struct binary *binary)
 {
 	size_t size = binary->image.bytes.size;
 	if (!binary->image.guard || size > LARGEST_COPY || binary->header.debug_only ||
-	    (size > ALWAYS_COPIED && !elf_section_of_type(binary, SHT_SYMTAB)))
+	    (size > ALWAYS_COPIED && !elf_section_of_type(binary, SHT_SYMTAB) &&
+	     binary->header.type != ET_REL))
 		return false;
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
 	if (store->copied_bytes + size > ALL_COPIES)
@@ -117,9 +118,8 @@ static bool should_copy(struct binary_store *store, struct binary *binary)
 	return true;
 }
 
-/* `runs` says that a process has the file mapped. */
-static struct kiln_error *load(struct binary_store *store, int fd, const char *path, bool runs,
-			       struct binary **binary)
+static struct kiln_error *load(struct binary_store *store, int fd, const char *path,
+			       bool may_be_rebuilt, struct binary **binary)
 {
 	struct stat status;
 	if (fstat(fd, &status) < 0)
@@ -134,7 +134,8 @@ static struct kiln_error *load(struct binary_store *store, int fd, const char *p
 	if (!image_map(&image, fd, (size_t)status.st_size))
 		return error_errno(errno, "cannot map %s", path);
 	TRY(elf_create(&image, path, binary));
-	if (runs && should_copy(store, *binary) && image_copy(&image, (*binary)->image.bytes)) {
+	if (may_be_rebuilt && should_copy(store, *binary) &&
+	    image_copy(&image, (*binary)->image.bytes)) {
 		bool intact = binary_is_intact(*binary);
 		elf_destroy(g_steal_pointer(binary));
 		if (!intact) {
@@ -166,6 +167,14 @@ struct binary *store_try_path(struct binary_store *store, const char *path)
 	struct binary *binary = NULL;
 	if (access(path, F_OK) == 0)
 		kiln_error_free(load_path(store, path, &binary));
+	return binary;
+}
+
+struct binary *store_try_file(struct binary_store *store, int fd, const char *path,
+			      bool may_be_rebuilt)
+{
+	struct binary *binary = NULL;
+	kiln_error_free(load(store, fd, path, may_be_rebuilt, &binary));
 	return binary;
 }
 

@@ -31,6 +31,14 @@ MUST_USE struct kiln_error *binary_store_open(struct binary_store *store, const 
 MUST_USE struct kiln_error *binary_store_adopt(struct binary_store *store, int fd, const char *path,
 					       struct binary **binary);
 
+struct file_opener {
+	int (*open)(void *context, const char *path); /* a descriptor of a regular file, or -1 */
+	void *context;
+};
+
+/* Looks for a just adopted binary's debug file in a container, while that is still there. */
+void binary_search_root(struct binary *binary, struct file_opener opener);
+
 /* Takes in a copy of an image in memory, such as the vDSO or a decompressed kernel module. */
 MUST_USE struct kiln_error *binary_store_adopt_image(struct binary_store *store, struct bytes image,
 						     const char *name, struct binary **binary);

@@ -154,7 +154,8 @@ static struct kiln_error *print_answers(struct batch *batch)
 		size_t left = batch->queries.count - batch->printed,
 		       jobs = MIN((left + PRINTED_PER_JOB - 1) / PRINTED_PER_JOB, PRINT_JOBS);
 		parallel_for(jobs, print_job, batch);
-		if (!binary_is_intact(batch->answerer->binary))
+		bool first_or_last = !batch->printed || left <= PRINT_JOBS * PRINTED_PER_JOB;
+		if (first_or_last && !binary_is_intact(batch->answerer->binary))
 			return error_new(
 				KILN_ERROR_FORMAT,
 				"%s or its debug file changed while it was in use; start again",

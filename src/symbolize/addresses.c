@@ -87,9 +87,13 @@ static uint32_t intern_function(struct interner *interner, const struct source_f
 	uint64_t *id = id_map_at(&interner->functions, (uintptr_t)source);
 	if (*id)
 		return (uint32_t)*id;
+	/* The binary may have been found under another name than the module's. */
+	const char *module = profile_string(profile, profile->modules.items[interner->module].name);
+	g_autofree char *renamed =
+		source->placeholder ? g_strconcat(module, strrchr(source->name, '+'), NULL) : NULL;
 	struct function function = {
 		.module = interner->module,
-		.name = profile_intern_string(profile, source->name),
+		.name = profile_intern_string(profile, renamed ? renamed : source->name),
 		.scope = profile_intern_string(profile, source->scope),
 		.flags = source->placeholder ? FUNCTION_PLACEHOLDER : 0,
 	};

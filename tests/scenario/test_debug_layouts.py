@@ -5,11 +5,12 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import kiln, need, run
+from harness import build, kiln, need, run
 from symbolizing import (
     AT_MARK,
     SOURCES,
     addresses_in,
+    answers,
     assert_agrees_with_oracle,
     build_id_path,
     compile_inlines,
@@ -114,6 +115,15 @@ def test_dwz(compiler, flags):
     os.renames("shared.debug", "moved/shared.debug")
     assert frames("prog", mark, "--debug-dir", "moved") == AT_MARK
     assert "shared.debug, which is missing" in kiln("symbolize", "-e", "prog", hex(mark)).stderr
+
+
+def test_dwz_keeps_cxx_names():
+    need("dwz")
+    build(SOURCES / "names.cpp", compiler="g++")
+    before = answers("prog", addresses_in("prog"))
+    shutil.copy("prog", "twin")
+    run("dwz", "-m", "shared.debug", "prog", "twin")
+    assert answers("prog", addresses_in("prog")) == before
 
 
 @both_compilers

@@ -1,6 +1,5 @@
 /* The functions of a unit by address, and in each the tree of what was inlined into it. */
 #include "binary/dwarf/internal.h"
-#include "binary/dwarf/lookup.h"
 
 enum { LONGEST_ORIGIN_CHAIN = 16, AT_GNU_DISCRIMINATOR = 0x2136 };
 
@@ -20,15 +19,16 @@ struct dwarf_code {
 };
 
 /* What has no DW_AT_sibling costs as much to pass over as to look into. */
-static bool may_hold_functions(const struct dwarf_entry *entry, enum dwarf_search search, bool in_function)
+static bool may_hold_functions(const struct dwarf_entry *entry, enum dwarf_search search,
+			       bool in_function)
 {
 	switch (entry->tag) {
 	case DW_TAG_structure_type:
 	case DW_TAG_class_type:
 	case DW_TAG_union_type:
 	case DW_TAG_enumeration_type:
-		return !entry->abbrev->has_sibling ||
-		       ((in_function || search == DWARF_THOROUGH) && !dwarf_language_is_c(entry->unit->language));
+		return !entry->abbrev->has_sibling || ((in_function || search == DWARF_THOROUGH) &&
+						       !dwarf_language_is_c(entry->unit->language));
 	case DW_TAG_subprogram:
 		return !entry->abbrev->has_sibling || search != DWARF_QUICK;
 	case DW_TAG_inlined_subroutine:
@@ -64,7 +64,8 @@ static struct dwarf_code *code_of(struct dwarf_unit *unit, enum dwarf_search sea
 	struct dwarf_walk walk = {0};
 	size_t function_depth = SIZE_MAX;
 	for (bool more = dwarf_unit_root(unit, &walk.entry); more;
-	     more = dwarf_walk_next(&walk, may_hold_functions(&walk.entry, search, walk.depth > function_depth))) {
+	     more = dwarf_walk_next(
+		     &walk, may_hold_functions(&walk.entry, search, walk.depth > function_depth))) {
 		bool is_function = walk.entry.tag == DW_TAG_subprogram;
 		if (walk.depth <= function_depth)
 			function_depth = is_function ? walk.depth : SIZE_MAX;
@@ -105,9 +106,8 @@ static struct function_code *find_function(struct dwarf_unit *unit, uint64_t add
 
 static void add_instance(struct function_code *function, const struct dwarf_entry *entry)
 {
-	struct dwarf_instance instance = {
-		entry->unit, .offset = dwarf_entry_offset(entry),
-		.call_file = UINT32_MAX};
+	struct dwarf_instance instance = {.offset = dwarf_entry_offset(entry),
+					  .call_file = UINT32_MAX};
 	struct code_attributes code = {0};
 	struct dwarf_attributes attributes = dwarf_attributes(entry);
 	for (struct dwarf_value value; dwarf_next_attribute(&attributes, &value);) {
@@ -139,7 +139,7 @@ static void read_instances(struct dwarf_unit *unit, struct function_code *functi
 		uint32_t caller;
 	};
 	VEC(struct nesting) nestings = {0}; /* one for each instance */
-	vec_push(&function->instances, (struct dwarf_instance){unit, .offset = function->offset});
+	vec_push(&function->instances, (struct dwarf_instance){.offset = function->offset});
 	vec_push(&nestings, (struct nesting){0});
 	uint32_t open = 0;
 	for (bool descend = true; dwarf_walk_next(&walk, descend);) {
@@ -164,7 +164,6 @@ static void read_instances(struct dwarf_unit *unit, struct function_code *functi
 const struct dwarf_instance *dwarf_find_instance(struct dwarf_unit *unit, uint64_t address,
 						 enum dwarf_search search)
 {
-	unit = dwarf_full_unit(unit);
 	struct function_code *function = find_function(unit, address, search);
 	if (!function)
 		return NULL;
@@ -176,11 +175,10 @@ const struct dwarf_instance *dwarf_find_instance(struct dwarf_unit *unit, uint64
 	return index == ID_NONE ? function->instances.items : &function->instances.items[index];
 }
 
-struct dwarf_line dwarf_call_site(const struct dwarf_instance *instance)
+struct dwarf_line dwarf_call_site(struct dwarf_unit *unit, const struct dwarf_instance *instance)
 {
-	return (struct dwarf_line){dwarf_unit_file(instance->unit, instance->call_file),
-				   instance->call_line, instance->call_column,
-				   instance->call_discriminator};
+	return (struct dwarf_line){dwarf_unit_file(unit, instance->call_file), instance->call_line,
+				   instance->call_column, instance->call_discriminator};
 }
 
 bool dwarf_find_function(struct dwarf *dwarf, uint64_t address, struct dwarf_entry *function)
@@ -221,8 +219,8 @@ bool dwarf_find_copy(const struct dwarf_entry *origin, uint64_t *address)
 		struct dwarf_ranges ranges = dwarf_ranges(origin);
 		return dwarf_next_range(&ranges, address, &(uint64_t){0});
 	}
-	struct dwarf_code *code =
-		code_of(unit, dwarf_language_is_c(unit->language) ? DWARF_QUICK : DWARF_IN_FUNCTIONS);
+	struct dwarf_code *code = code_of(
+		unit, dwarf_language_is_c(unit->language) ? DWARF_QUICK : DWARF_IN_FUNCTIONS);
 	if (once_enter(&code->origins_read)) {
 		read_origins(unit, code);
 		once_leave(&code->origins_read);

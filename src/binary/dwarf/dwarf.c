@@ -1,6 +1,5 @@
 /* One file's debug sections, and the other files that they refer to. */
 #include "binary/dwarf/internal.h"
-#include "binary/dwarf/lookup.h"
 #include "binary/search.h"
 
 enum { WORTH_A_THREAD = 32 * 1024 };
@@ -173,6 +172,8 @@ struct dwarf *dwarf_supplement(struct dwarf *dwarf)
 	if (once_enter(&dwarf->supplement_found)) {
 		struct binary *file = dwarf == dwarf->main ? find_supplement(dwarf->file) : NULL;
 		dwarf->supplement = file ? dwarf_create(file, dwarf, false) : NULL;
+		if (file)
+			elf_depend_on(dwarf->binary, file);
 		once_leave(&dwarf->supplement_found);
 	}
 	return dwarf->supplement;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/arena.h"
-#include "binary/dwarf/dwarf.h"
+#include "binary/dwarf/lookup.h"
 #include "binary/range_map.h"
 
 struct elf_section;
@@ -105,9 +105,6 @@ struct dwarf_unit *dwarf_type_unit(struct dwarf *dwarf, uint64_t signature);
 /* Reads the abbreviations and the root's attributes. False if the unit is damaged. */
 bool dwarf_unit_open(struct dwarf_unit *unit);
 void dwarf_report_damage(struct dwarf_unit *unit);
-
-/* The split unit of a skeleton if it can be found, and otherwise `unit` itself. */
-struct dwarf_unit *dwarf_full_unit(struct dwarf_unit *unit);
 
 /* dwz's shared file, or NULL. */
 struct dwarf *dwarf_supplement(struct dwarf *dwarf);

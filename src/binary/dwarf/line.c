@@ -3,7 +3,6 @@
  * and a lookup runs on from the nearest of those marks.
  */
 #include "binary/dwarf/internal.h"
-#include "binary/dwarf/lookup.h"
 
 enum { ROWS_PER_MARK = 16, MOST_FIELDS = 32 };
 

@@ -10,7 +10,6 @@ struct dwarf_line {
 
 /* A copy of a function's code: out of line, or inlined into `caller`. */
 struct dwarf_instance {
-	struct dwarf_unit *unit;
 	const struct dwarf_instance *caller;
 	uint32_t offset; /* of its entry, in the unit */
 	uint32_t call_file, call_line;
@@ -24,14 +23,17 @@ bool dwarf_is_large_and_unread(struct dwarf *dwarf);
 /* The unit whose code holds `address`, or NULL. With split DWARF, it is the skeleton. */
 struct dwarf_unit *dwarf_find_unit(struct dwarf *dwarf, uint64_t address);
 
+/* The split unit of a skeleton if it can be found, and otherwise `unit` itself. */
+struct dwarf_unit *dwarf_full_unit(struct dwarf_unit *unit);
+
 bool dwarf_find_line(struct dwarf_unit *unit, uint64_t address, struct dwarf_line *line);
 
-/* The innermost instance at `address`, or NULL. */
+/* The innermost instance at `address` in a full unit, or NULL. */
 const struct dwarf_instance *dwarf_find_instance(struct dwarf_unit *unit, uint64_t address,
 						 enum dwarf_search search);
 
 /* Where an inlined instance was called. */
-struct dwarf_line dwarf_call_site(const struct dwarf_instance *instance);
+struct dwarf_line dwarf_call_site(struct dwarf_unit *unit, const struct dwarf_instance *instance);
 
 /* Follows DW_AT_abstract_origin to the entry that all copies of a function share. */
 struct dwarf_entry dwarf_origin(struct dwarf_entry entry);

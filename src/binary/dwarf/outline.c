@@ -67,7 +67,8 @@ bool dwarf_enclosing(const struct dwarf_entry *entry, struct dwarf_entry *outer)
 	}
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&unit->outline->lock);
 	bool found = false;
-	for (int depth = 0; depth < DEEPEST_NESTING && descend(unit->outline, &at, offset); depth++) {
+	for (int depth = 0; depth < DEEPEST_NESTING && descend(unit->outline, &at, offset);
+	     depth++) {
 		if (is_container(at.tag)) {
 			*outer = at;
 			found = true;

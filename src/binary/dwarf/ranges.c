@@ -1,6 +1,5 @@
 /* The address ranges of entries, and the way from an address to its unit. */
 #include "binary/dwarf/internal.h"
-#include "binary/dwarf/lookup.h"
 
 struct dwarf_ranges dwarf_ranges_of(struct dwarf_unit *unit, const struct code_attributes *code)
 {

@@ -1,4 +1,5 @@
 /* Split DWARF: from a skeleton unit to the rest of it, in a .dwp package or a .dwo file. */
+#include "base/cleanup.h"
 #include "binary/dwarf/internal.h"
 #include "binary/search.h"
 
@@ -102,6 +103,8 @@ static struct dwarf *find_package(struct dwarf *main)
 			if (file && elf_find_section(file, ".debug_cu_index", NULL))
 				main->package = dwarf_create(file, main, true);
 		}
+		if (main->package)
+			elf_depend_on(main->binary, main->package->file);
 		once_leave(&main->package_found);
 	}
 	return main->package;
@@ -116,12 +119,15 @@ static bool completes(struct dwarf_unit *unit, const struct dwarf_unit *skeleton
 static struct dwarf_unit *unit_in_file(struct dwarf_unit *skeleton, const char *path)
 {
 	struct dwarf *main = skeleton->dwarf;
-	struct binary *file = store_try_path(main->binary->store, path);
+	struct stat status;
+	AUTO_CLOSE int fd = open_regular_file(path, &status);
+	struct binary *file = fd < 0 ? NULL : store_try_file(main->binary->store, fd, path, true);
 	if (!file)
 		return NULL;
 	struct dwarf *split = dwarf_create(file, main, true);
 	vec_for_each (unit, &dwarf_scan(split)->units) {
 		if (completes(*unit, skeleton)) {
+			elf_depend_on(main->binary, file);
 			g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&main->lock);
 			vec_push(&main->split_files, split);
 			return *unit;
