@@ -41,7 +41,7 @@ static int load_program(int answer)
 	    !access_cell(BPF_MAP_FREEZE, format, NULL))
 		return -1;
 	enum {
-		LOAD_WIDE = BPF_LD | BPF_DW | BPF_IMM, /* takes two slots */
+		LOAD_WIDE = BPF_LD | BPF_DW, /* of an immediate, which takes two slots */
 		SET = BPF_ALU64 | BPF_MOV | BPF_K,
 	};
 	const struct bpf_insn code[] = {
@@ -53,7 +53,7 @@ static int load_program(int answer)
 		{LOAD_WIDE, BPF_REG_3, BPF_PSEUDO_MAP_VALUE, .imm = format},
 		{0},
 		{BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_4, BPF_REG_10},
-		{BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_4, .imm = -8},
+		{BPF_ALU64 | BPF_ADD, BPF_REG_4, .imm = -8},
 		{SET, BPF_REG_5, .imm = 8},
 		{BPF_JMP | BPF_CALL, .imm = BPF_FUNC_snprintf},
 		{SET, BPF_REG_0, .imm = 0},

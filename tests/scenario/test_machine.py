@@ -153,6 +153,35 @@ def test_kernel_frames_and_offsets(subject):
     assert stored["map"]["build_id"] == live["map"]["build_id"]
 
 
+def test_only_a_vmlinux_with_the_kernels_build_id_is_used(subject):
+    need_check("kernel_symbols")
+    need_check("kernel")
+    if next(c for c in kiln_json("doctor", "--json")["checks"] if c["name"] == "kernel_lines")[
+        "ok"
+    ]:
+        pytest.skip("the real vmlinux is installed")
+    image = kiln_json("maps", "kernel", "kernel.kallsyms", "--json")["matches"][0]["map"]
+    size = int(image["end"], 16) - int(image["start"], 16)
+    source = f"""void _start(void) {{ __asm__(".skip {size}"); }}"""
+    Path("debug").mkdir()
+    for build_id, used in [("ab" * 20, False), (image["build_id"], True)]:
+        flags = ["-nostdlib", "-static", f"-Wl,--build-id=0x{build_id}"]
+        build(source, *flags, output="debug/vmlinux")
+        stacks = record(subject, "read", 100, flags=["--debug-dir", "debug"])
+        assert_share(stacks, r";_start_\[k\]$" if used else r";vfs_read_\[k\]", 0.6)
+
+
+def test_probe_in_a_library_of_a_running_process():
+    need_check("probes")
+    library = build("int tick(void) { return 1; }", "-shared", "-fPIC", output="libtick.so.1")
+    source = """#include <unistd.h>
+        int tick(void);
+        int main(void) { for (write(1, "ready\\n", 6); tick();) usleep(1000); }"""
+    with running(build(source, library)) as pid:
+        kiln("record", "-p", pid, "-e", "uprobe:libtick:tick", "--duration", 0.3)
+    assert_share(folded(), "main;tick$", 1)
+
+
 @pytest.mark.parametrize("event", ["uprobe:bump", "uprobe:./subject:bump", "uprobe:libc:getppid"])
 def test_probe_counts_each_call_in_threads_and_children(subject, event):
     need_check("probes")

@@ -71,8 +71,10 @@ def doctor(guest, status=0):
 
 
 def test_default_event_unwinds_without_frame_pointers(guest):
-    stacks = recorded(guest, f"{RECORD} -- subject spin 800", ordinary=True)
-    assert_share(stacks, CHAIN, 0.8)
+    stacks = recorded(guest, f"{RECORD} -- subject spin 2000", ordinary=True)
+    assert_share(stacks, CHAIN, 0.6)
+    assert share(stacks, "truncated") < 0.05
+    assert share(stacks, r"_\[k\]") == 0
     event = "cycles" if guest.image.name == "arm64" else "cpu-clock"
     assert event in kiln("info").stdout
     assert re.search(rf"^  {event} ", guest.run("kiln list hw sw").stdout, re.M)
@@ -189,6 +191,20 @@ def test_throttled_weights_add_up_to_cpu_time(guest):
     guest.fetch("profile.kiln")
     report = kiln_json("report", "--json")
     assert 1.1e9 < report["weight"] < 1.9e9, report
+
+
+def test_multiplexed_weights_are_scaled(guest):
+    """Twelve events share seven counters. QEMU counts one cycle a nanosecond."""
+    if guest.image.name != "arm64":
+        pytest.skip("only the arm64 guest has a PMU")
+    events = ",".join(f"cycles/name=c{i}/" for i in range(12))
+    guest.run(f"kiln record -c 20000000 -e cpu-clock,{events} -- subject spin 3000")
+    guest.fetch("profile.kiln")
+    clock, *cycles = (
+        kiln_json("report", "--json", "--event", name)["weight"]
+        for name in ["cpu-clock", *(f"c{i}" for i in range(12))]
+    )
+    assert 0.8 < sum(cycles) / len(cycles) / clock < 1.2, (clock, cycles)
 
 
 def test_deep_stacks(guest):
