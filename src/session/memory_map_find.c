@@ -8,6 +8,7 @@
 
 #include <elf.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 
 static const char *shown_name(struct memory_map *map, const char *symbol)
 {
@@ -97,19 +98,46 @@ static const struct region *region_at(const struct memory_map *map, uint64_t add
 	return NULL;
 }
 
+/* Whether the rest of the binary is around its code: a runtime may map some code a second time. */
+static bool is_loaded_whole(const struct memory_map *map, const struct region *code)
+{
+	size_t count;
+	for (const struct segment *segment = binary_segments(code->binary, &count); count--; segment++) {
+		const struct region *first = region_at(map, segment->address + code->bias);
+		/* A profile may have only the mappings of code. */
+		if (segment->type == PT_LOAD)
+			return first ? strcmp(first->path, code->path) == 0 : map->profile != NULL;
+	}
+	return false;
+}
+
 /* The code of the binary that was loaded over `address`, which may be in its data or its bss. */
 static const struct region *image_at(const struct memory_map *map, uint64_t address)
 {
+	const struct region *holder = region_at(map, address);
+	if (holder && (holder->protection & PROT_EXEC))
+		return holder;
 	vec_for_each (region, &map->regions) {
 		size_t count = 0;
 		const struct segment *segment =
 			region->binary ? binary_segments(region->binary, &count) : NULL;
 		for (; count--; segment++)
-			if (segment->type == PT_LOAD &&
-			    address - region->bias - segment->address < segment->memory_size)
+			if (segment->type == PT_LOAD && !(segment->flags & PF_X && !holder) &&
+			    address - region->bias - segment->address < segment->memory_size &&
+			    is_loaded_whole(map, region))
 				return region;
 	}
 	return NULL;
+}
+
+static bool is_in_memory(const struct memory_map *map, const struct region *code,
+			 const struct symbol *symbol)
+{
+	/* kallsyms has the running kernel's, and only a module's code is laid out as in its file. */
+	if (map->is_kernel)
+		return map->profile && symbol->kind == SYMBOL_CODE;
+	return !g_str_has_suffix(symbol->name, "@plt") &&
+	       image_at(map, symbol->address + code->bias) == code;
 }
 
 /* `code` is the region that knows the address's symbols, or NULL. */
@@ -151,10 +179,8 @@ static void find_symbol(struct memory_map *map, const char *name, struct place_l
 		struct symbol_list list = {0};
 		if (region->binary)
 			symbols_find_name(region->binary, name, &list);
-		/* Only a module's code is laid out as in its file. */
 		vec_for_each (symbol, &list.symbols)
-			if (!g_str_has_suffix(symbol->name, "@plt") &&
-			    (!map->is_kernel || (symbol->kind == SYMBOL_CODE && profile)))
+			if (is_in_memory(map, region, symbol))
 				add_once(map, symbol->address + region->bias, region, first, found);
 		vec_deinit(&list.symbols);
 		for (uint32_t i = 0;

@@ -217,6 +217,18 @@ def test_two_events_keep_their_own_periods(subject):
     assert count(tenth, "main;touch$") == 20
 
 
+def test_page_faults_keep_their_addresses(subject):
+    record(subject, "touch", 10, flags=["-e", "page-faults:u", "-c", 1])
+    if kiln_json("info", "--json")["lost"]:
+        pytest.skip("the buffers of this user are too small for the faults of start-up")
+    rows = kiln_json("report", "--json", "--sort", "function,data")["rows"]
+    pages = address_of(subject, "pages")
+    touched = [row["data"] for row in rows if row["function"] == "touch" and row["self"]]
+    assert sorted(int(data.rpartition("+")[2], 16) for data in touched) == [
+        pages + 4096 * page + 8 for page in range(10)
+    ]
+
+
 def test_unknown_event_is_wrong_usage():
     assert "kiln list" in kiln("record", "-e", "cylces", "--", "true", status=2).stderr
 
@@ -255,6 +267,24 @@ def test_maps_of_a_process(subject, ordinary):
     assert found[1]["frames"][-1]["file"].endswith("subject.c")
     assert "libc" in found[3]["map"]["path"] and found[4]["map"]["path"] == "[stack]"
     assert "nothing is mapped at 0x10" in errors and "'absent'" in errors
+
+
+def test_maps_ignore_a_second_mapping_of_part_of_a_file():
+    source = """#include <fcntl.h>
+        #include <sys/mman.h>
+        #include <unistd.h>
+        int variable = 1;
+        int main(void) {
+            mmap(0, 4096, PROT_READ | PROT_EXEC, MAP_PRIVATE, open("/proc/self/exe", 0), 8192);
+            write(1, "ready\\n", 6);
+            pause();
+        }"""
+    program = build(source, "-static")
+    with running(program) as pid:
+        found = kiln_json("maps", pid, "--json", "variable", "pause")["matches"]
+    assert [int(match["address"], 16) for match in found] == [
+        address_of(program, name) for name in ("variable", "pause")
+    ]
 
 
 def test_maps_of_a_profile_need_no_binary(subject):
