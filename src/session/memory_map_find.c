@@ -102,7 +102,8 @@ static const struct region *region_at(const struct memory_map *map, uint64_t add
 static bool is_loaded_whole(const struct memory_map *map, const struct region *code)
 {
 	size_t count;
-	for (const struct segment *segment = binary_segments(code->binary, &count); count--; segment++) {
+	for (const struct segment *segment = binary_segments(code->binary, &count); count--;
+	     segment++) {
 		const struct region *first = region_at(map, segment->address + code->bias);
 		/* A profile may have only the mappings of code. */
 		if (segment->type == PT_LOAD)
@@ -133,7 +134,8 @@ static const struct region *image_at(const struct memory_map *map, uint64_t addr
 static bool is_in_memory(const struct memory_map *map, const struct region *code,
 			 const struct symbol *symbol)
 {
-	/* kallsyms has the running kernel's, and only a module's code is laid out as in its file. */
+	/* kallsyms has the running kernel's, and only a module's code is laid out as in its file.
+	 */
 	if (map->is_kernel)
 		return map->profile && symbol->kind == SYMBOL_CODE;
 	return !g_str_has_suffix(symbol->name, "@plt") &&

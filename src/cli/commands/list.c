@@ -119,7 +119,7 @@ static int run(int argc, char **argv)
 	}
 	struct kiln_error *error = output_commit(&output);
 	output_deinit(&output);
-	for (size_t i = 0; i < gaps->len; i++)
+	for (size_t i = 0; i < gaps->len && !(patterns->len && listing.count); i++)
 		cli_note("%s", (char *)gaps->pdata[i]);
 	if (!error && !listing.count && patterns->len)
 		error = error_new(KILN_ERROR_NOT_FOUND, "no event matches");
