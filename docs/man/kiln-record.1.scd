@@ -67,7 +67,7 @@ after the first, gives up on symbols that are slow to come.
 *-F*, *--freq* _HZ_
 	Samples a second, for each event and running thread. The default is 999, or
 	every event for tracepoints, probes and watchpoints. A rate above the
-	kernel's limit is lowered to it.
+	kernel's limit is lowered to it, and *max* is that limit.
 
 *-c*, *--count* _N_
 	Take a sample every _N_ events, in place of *-F*.

@@ -12,7 +12,7 @@ static const struct argp_option option_list[] = {
 	{"duration", KEY_DURATION, "SECONDS", 0, "Stop after this long", 0},
 	{NULL, 0, NULL, 0, "How to sample:", 2},
 	{"event", 'e', "EVENT,...", 0, "Events to sample; `kiln list` shows them", 0},
-	{"freq", 'F', "HZ", 0, "Samples a second", 0},
+	{"freq", 'F', "HZ", 0, "Samples a second, or max", 0},
 	{"count", 'c', "N", 0, "Take a sample every N events", 0},
 	{"wall", KEY_WALL, NULL, 0, "Wall-clock time: running, runnable and blocked", 0},
 	{"no-bpf", KEY_NO_BPF, NULL, 0, "Do not use BPF to copy stacks", 0},
@@ -101,7 +101,10 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		vec_push(&options->events, argument);
 		break;
 	case 'F':
-		settings->frequency = parse_number(state, argument, INT32_MAX, "the frequency");
+		settings->frequency =
+			g_str_equal(argument, "max")
+				? MAX_FREQUENCY
+				: parse_number(state, argument, INT32_MAX, "the frequency");
 		settings->period = 0;
 		break;
 	case 'c':

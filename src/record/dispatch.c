@@ -105,6 +105,19 @@ static void drop_old_program(struct dispatch *dispatch, struct event *event)
 	sample->user.count = sample->copy_count = 0;
 }
 
+/* Every such stack ends in the scheduler, and its caller says what the wait is for. */
+static void mark_wait(struct dispatch *dispatch, struct event *event)
+{
+	struct address_list *kernel = &event->sample.kernel;
+	g_autofree uint64_t *callers = NULL;
+	if (kernel->count > 1) {
+		callers = g_memdup2(kernel->items + 1, --kernel->count * sizeof *callers);
+		callers[0]--; /* a list starts with an address inside an instruction */
+		kernel->items = callers;
+	}
+	wall_clock_leaving(dispatch->wall, event);
+}
+
 static void dispatch_sample(struct dispatch *dispatch, struct capture *capture)
 {
 	struct event *event = &capture->event;
@@ -115,7 +128,7 @@ static void dispatch_sample(struct dispatch *dispatch, struct capture *capture)
 	describe_cgroup(dispatch, event);
 	kernel_maps_prepare(&dispatch->kernel, event, dispatch->sink);
 	if (dispatch->wall && event->sample.event) {
-		wall_clock_leaving(dispatch->wall, event);
+		mark_wait(dispatch, event);
 		return;
 	}
 	event->sample.weight = weights_correct(&dispatch->weights, event);

@@ -18,10 +18,10 @@ enum { CPUS_PER_THREAD = 8 };
 #define SETTLING_TIME (5 * MILLISECOND)
 
 /* How many wakeups for maps and processes may come in a row before they are paced. */
-enum { TRACKING_BURST = 32 };
+enum { TRACKING_BURST = 100 };
 
-/* A wakeup that finds no new file and a nearly empty ring counts as this many. */
-enum { IDLE_WAKEUP_FACTOR = 8 };
+/* Below this many samples a second, little may be spent, and a short process matters little. */
+enum { FRUGAL_FREQUENCY = 100 };
 
 struct drainer {
 	struct drain *drain;
@@ -33,7 +33,7 @@ struct drainer {
 	struct bpf_assembly assemblies[CPUS_PER_THREAD];
 	uint64_t reported_lost;
 	uint64_t uncounted;    /* lost samples that the consumer has not been told of */
-	bool urgent;	       /* this pass found a new file, or much in a ring of such records */
+	bool hurried;	       /* this pass found a reason to stop pacing */
 	uint64_t tracking_due; /* runs ahead of the clock by the cost of recent wakeups */
 	_Alignas(8) uint8_t spare[MAX_RECORD_SIZE];
 };
@@ -43,6 +43,7 @@ struct drain {
 	uint64_t interval;	/* the longest time between two passes */
 	uint64_t tracking_cost; /* the pace of wakeups for maps and processes */
 	uint64_t clock_offset;
+	bool frugal;
 	int stop_fd;
 	VEC(struct drainer *) drainers;
 };
@@ -83,7 +84,8 @@ static void take_tracking(struct drainer *drainer, struct bytes bytes)
 		capture.ticket = mapped_files_request(parts->files, &capture.event);
 	else if (capture.event.kind == EVENT_FORK && capture.event.pid == capture.event.tid)
 		mapped_files_note_fork(parts->files, &capture.event);
-	drainer->urgent |= capture.ticket != 0;
+	/* Where one new file was, more may follow that are gone as quickly. */
+	drainer->hurried |= capture.ticket && !drainer->drain->frugal;
 	push(drainer, &capture);
 }
 
@@ -160,12 +162,12 @@ static void take_sample(struct drainer *drainer, struct bpf_assembly *assembly, 
 /* Returns whether there were records about maps and processes. */
 static bool drain_rings(struct drainer *drainer)
 {
-	bool tracked = drainer->urgent = false;
+	bool tracked = drainer->hurried = false;
 	struct bytes bytes;
 	for (size_t i = 0; i < drainer->cpu_count; i++) {
 		struct ring *ring = &drainer->cpus[i].tracking;
 		ring_refresh(ring);
-		drainer->urgent |= ring->head - ring->tail > ring->size / 8;
+		drainer->hurried |= ring->head - ring->tail > ring->size / 8;
 		for (; (bytes = ring_next(ring, drainer->spare)).size; tracked = true)
 			take_tracking(drainer, bytes);
 	}
@@ -197,7 +199,7 @@ static bool wait_for_records(struct drainer *drainer, uint64_t now, uint64_t unt
 {
 	struct pollfd fds[2 * CPUS_PER_THREAD + 1] = {{drainer->drain->stop_fd, POLLIN}};
 	size_t count = 1;
-	uint64_t allowance = drainer->drain->tracking_cost * TRACKING_BURST * IDLE_WAKEUP_FACTOR;
+	uint64_t allowance = drainer->drain->tracking_cost * TRACKING_BURST;
 	bool paced = drainer->tracking_due > now + allowance;
 	if (paced)
 		until = MIN(until, drainer->tracking_due - allowance);
@@ -222,8 +224,9 @@ static void *run(void *context)
 		now = clock_now();
 		if (drain_rings(drainer))
 			drainer->tracking_due =
-				MAX(drainer->tracking_due, now) +
-				drain->tracking_cost * (drainer->urgent ? 1 : IDLE_WAKEUP_FACTOR);
+				MAX(drainer->tracking_due, now) + drain->tracking_cost;
+		if (drainer->hurried)
+			drainer->tracking_due = now;
 		queue_publish(drainer->producer, now - SETTLING_TIME, now >= tick);
 		if (now >= tick)
 			tick = now + TICK;
@@ -249,14 +252,14 @@ struct kiln_error *drain_start(const struct drain_parts *parts, struct drain **s
 	int stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (stop_fd < 0)
 		return error_errno(errno, "cannot make an eventfd");
-	/* The fewer samples are taken, the less a short process matters and the less may be spent.
-	 */
+	bool frugal = parts->events->plan->frequency < FRUGAL_FREQUENCY;
 	uint64_t period = SECOND / MAX(parts->events->plan->frequency, 1);
 	struct drain *drain = g_new(struct drain, 1);
 	*drain = (struct drain){
 		.parts = *parts,
 		.interval = parts->waits ? CLAMP(period, MILLISECOND, TICK) : TICK,
-		.tracking_cost = CLAMP(period, MILLISECOND, 20 * MILLISECOND),
+		.tracking_cost = (frugal ? 50 : 5) * MILLISECOND,
+		.frugal = frugal,
 		.clock_offset = time_namespace_offset(),
 		.stop_fd = stop_fd,
 	};

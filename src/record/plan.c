@@ -91,8 +91,11 @@ bool sampler_is_clock(const struct sampler *sampler)
 
 static void limit_frequency(struct perf_event_attr *attr, struct profile *profile)
 {
-	uint64_t limit = text_file_number(0, "/proc/sys/kernel/perf_event_max_sample_rate");
-	if (!limit || attr->sample_freq <= limit)
+	uint64_t limit = text_file_number(SECOND / SHORTEST_TIMER_PERIOD,
+					  "/proc/sys/kernel/perf_event_max_sample_rate");
+	if (attr->sample_freq == MAX_FREQUENCY)
+		attr->sample_freq = limit;
+	if (attr->sample_freq <= limit)
 		return;
 	g_autofree char *message =
 		g_strdup_printf("Sampled at %" G_GUINT64_FORMAT " Hz, the kernel's limit.", limit);

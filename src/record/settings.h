@@ -7,6 +7,9 @@
 
 enum { DEFAULT_FREQUENCY = 999 };
 
+/* Stands for the highest that the kernel allows. */
+#define MAX_FREQUENCY UINT32_MAX
+
 struct id_list {
 	const int32_t *items;
 	size_t count;

@@ -50,6 +50,7 @@ def test_failed_start_destroys_nothing():
     [
         ([], "nothing to profile"),
         (["-F", "0", "true"], "frequency"),
+        (["-o", "-", "true"], "needs a file"),
         (["-p", "x"], "process id"),
         (["--duration", "soon", "true"], "duration"),
         (["-a", "-p", "1"], "do not go with"),

@@ -34,6 +34,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		state->child_inputs[1] = &arguments->search;
 		break;
 	case 'o':
+		if (g_str_equal(argument, "-"))
+			argp_error(state,
+				   "-o needs a file, because standard output is the command's");
 		arguments->output = argument;
 		break;
 	case 'q':

@@ -26,12 +26,12 @@ enum { SIGNAL_FRAME_LIMIT = 16 * 1024 };
 struct saved_registers {
 	__u64 x0_to_x27[28], goroutine, fp, lr, sp, pc, pstate;
 };
-enum { CONTEXT_SP = 432 };
+enum { CONTEXT_SP = 432, GO_TLS_OFFSET = 16 };
 #else
 struct saved_registers {
 	__u64 r15, goroutine, r13_to_orig_ax[14], ip, cs, flags, sp, ss;
 };
-enum { CONTEXT_SP = 160 };
+enum { CONTEXT_SP = 160, GO_TLS_OFFSET = -8 };
 #endif
 
 /* struct bpf_perf_event_data. */
@@ -166,6 +166,34 @@ static __always_inline __u64 stack_top(struct work *work, __u64 task, __u64 mm, 
 	return work->guessed_end;
 }
 
+/* How Go's runtime.g begins. */
+struct goroutine {
+	__u64 low, high, guards_and_lists[4], thread, saved_sp;
+};
+
+/*
+ * While C code runs for a goroutine, thread-local storage points at the system stack's own g.
+ * asmcgocall has put the goroutine's in one of the two words at the top of that stack.
+ */
+static __always_inline struct range calling_goroutine(__u64 task, __u64 sp)
+{
+	struct goroutine system, caller;
+	__u64 address, words[2], storage = kernel_word(task + settings.task.thread_pointer);
+	if (bpf_probe_read_user(&address, sizeof address, (const void *)storage + GO_TLS_OFFSET) ||
+	    address < COPY_PAGE || address % 8 ||
+	    bpf_probe_read_user(&system, sizeof system, (const void *)address) ||
+	    system.saved_sp > system.high || !holds(system.saved_sp, sp) ||
+	    bpf_probe_read_user(words, sizeof words, (const void *)(system.saved_sp & ~15ULL) - 16))
+		return (struct range){0};
+	/* The other word is a depth or, on old versions, left over. */
+	address = words[0] > LARGEST_STACK_LIMIT ? words[0] : words[1];
+	if (bpf_probe_read_user(&caller, sizeof caller, (const void *)address) ||
+	    caller.thread != system.thread || caller.high == system.high ||
+	    !holds(caller.high, caller.saved_sp))
+		return (struct range){0};
+	return (struct range){caller.saved_sp, caller.high};
+}
+
 struct frame_search {
 	__u64 base, size; /* of the alternate stack */
 	__u64 interrupted_sp;
@@ -197,6 +225,7 @@ static __always_inline void choose_ranges(struct work *work, __u64 task, __u64 m
 				      kernel_word(task + settings.task.altstack_size)};
 	if (sp - search.base >= search.size) {
 		work->ranges[0] = (struct range){sp, stack_top(work, task, mm, sp, goroutine)};
+		work->ranges[1] = calling_goroutine(task, sp);
 		return;
 	}
 	__u64 top = search.base + search.size;
