@@ -236,7 +236,7 @@ static bool is_confined(const struct judge *judge, uint32_t context)
 }
 
 /* A function that does all its work more often is the cause, and what it calls is not. */
-static void blame(struct judge *judge, uint32_t context)
+static struct diff_function *culprit_of(const struct judge *judge, uint32_t context)
 {
 	const struct yardstick *yardstick = judge->yardstick;
 	const struct tree_node *nodes = judge->contexts.tree.nodes;
@@ -244,7 +244,7 @@ static void blame(struct judge *judge, uint32_t context)
 			     *culprit = &functions[nodes[context].key];
 	struct pair pair = judge->contexts.pairs[context], covered = culprit->total;
 	double ratio = pair_log_ratio(yardstick, pair), change = ratio - log(yardstick->scale);
-	bool by_callees = nodes[context].parent != 0;
+
 	for (uint32_t at = context; pair.side[BEFORE].weight && pair.side[AFTER].weight &&
 				    (at = sole_caller(judge, at));) {
 		struct diff_function *caller = &functions[nodes[at].key];
@@ -257,11 +257,37 @@ static void blame(struct judge *judge, uint32_t context)
 			break;
 		culprit = caller;
 		covered = caller->total;
-		by_callees = true;
 	}
-	culprit->significant = true;
-	culprit->with_callees |= by_callees;
-	pair_add(&culprit->judged, pair);
+	return culprit;
+}
+
+struct finding {
+	uint32_t context;
+	struct diff_function *culprit;
+};
+
+/* A caller that is blamed for some of what it calls answers for all that changed the same way. */
+static void blame(struct judge *judge, struct finding *findings, size_t count)
+{
+	const struct tree_node *nodes = judge->contexts.tree.nodes;
+	struct diff_function *functions = judge->diff->functions.items;
+	CLEANUP(id_map_deinit) struct id_map grew = {0}; /* by the name of such a caller */
+	for (struct finding *finding = findings; finding < findings + count; finding++)
+		if (finding->culprit->name != nodes[finding->context].key)
+			*id_map_at(&grew, finding->culprit->name) =
+				verdict_on(judge, finding->context) > 0;
+	for (struct finding *finding = findings; finding < findings + count; finding++) {
+		for (uint32_t at = finding->context; (at = sole_caller(judge, at));) {
+			const uint64_t *found = id_map_find(&grew, nodes[at].key);
+			if (found && *found == (verdict_on(judge, finding->context) > 0))
+				finding->culprit = &functions[nodes[at].key];
+		}
+		finding->culprit->significant = true;
+		finding->culprit->with_callees |=
+			nodes[finding->context].parent ||
+			finding->culprit->name != nodes[finding->context].key;
+		pair_add(&finding->culprit->judged, judge->contexts.pairs[finding->context]);
+	}
 }
 
 /* Follows each function up through its callers to where its change sets in. */
@@ -269,6 +295,7 @@ static void find_culprits(struct judge *judge)
 {
 	const struct tree *tree = &judge->contexts.tree;
 	VEC(uint32_t) suspects = {0};
+	VEC(struct finding) findings = {0};
 	tree_for_each_child (function, tree, 0)
 		vec_push(&suspects, function);
 	while (suspects.count) {
@@ -276,13 +303,15 @@ static void find_culprits(struct judge *judge)
 		while (at && !is_confined(judge, at))
 			at = sole_caller(judge, at);
 		if (!at && verdict_on(judge, suspect))
-			blame(judge, suspect);
+			vec_push(&findings, (struct finding){suspect, culprit_of(judge, suspect)});
 		if (!at)
 			continue;
 		tree_for_each_child (caller, tree, at)
 			if (verdict_on(judge, caller))
 				vec_push(&suspects, caller);
 	}
+	blame(judge, findings.items, findings.count);
+	vec_deinit(&findings);
 	vec_deinit(&suspects);
 }
 

@@ -4,12 +4,28 @@
 #include "base/cleanup.h"
 #include "base/escape.h"
 
+/* Summed waits, as in Go's block profiles: their number says nothing of their length. */
+static bool holds_durations(const struct profile *profile, uint32_t event)
+{
+	const struct samples *samples = &profile->samples;
+	if (!event_is_time(profile, event) || profile_has_times(profile))
+		return false;
+	uint64_t least = UINT64_MAX, most = 0;
+	for (size_t i = 0; i < samples->count; i++) {
+		if (samples->event[i] != event)
+			continue;
+		least = MIN(least, samples->weight[i] / samples_count_at(samples, i));
+		most = MAX(most, samples->weight[i] / samples_count_at(samples, i));
+	}
+	return most / 2 > least;
+}
+
 enum tally tally_of_event(const struct profile *profile, uint32_t event)
 {
 	if (event >= profile->events.count)
 		return TALLY_SAMPLES;
 	const struct event_type *type = &profile->events.items[event];
-	if (type->flags & EVENT_WALL)
+	if (type->flags & EVENT_WALL || holds_durations(profile, event))
 		return TALLY_MICROSECONDS;
 	return event_is_bytes(profile, event) ? TALLY_WEIGHT : TALLY_SAMPLES;
 }

@@ -126,6 +126,7 @@ def test_mistakes_are_explained(flags, status, message):
 def test_wall_clock_states_and_clipped_waits():
     wall_profile()
     assert words()[2].startswith("80.0% blocked, 10.0% running, 10.0% runnable")
+    assert words()[4:6] == ["Share Time Blocked in", "80.0% 800 ms wait"]
     assert rows("--state", "running,runnable", cost="self") == {"compute": 200 * MS}
     assert rows("--sort", "state", key="state", cost="self")["blocked"] == 800 * MS
     assert rows("--time", "0.15,0.5", cost="self") == {"compute": 50 * MS, "wait": 300 * MS}

@@ -166,7 +166,9 @@ static int run(int argc, char **argv)
 {
 	struct export_options options = {0};
 	argp_parse(&argp, argc, argv, 0, NULL, &options);
-	return cli_finish(export(&options));
+	int status = cli_finish(export(&options));
+	html_options_deinit(&options.html);
+	return status;
 }
 
 COMMAND(.name = "export", .summary = "Write a profile for another tool", .rank = 300, .argp = &argp,

@@ -166,7 +166,7 @@ static void print_other_events(struct page *page, const struct selection *select
 	for (size_t i = 0; i < profile->events.count; i++)
 		if (i != selection->event)
 			g_string_append_printf(
-				line, "%s %s", line->len ? "," : "With --event:",
+				line, "%s %s", line->len ? "," : "Other events (--event):",
 				profile_string(profile, profile->events.items[i].name));
 	if (line->len)
 		page_wrap(page, STYLE_DIM, "", line->str);

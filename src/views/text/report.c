@@ -285,23 +285,6 @@ static void print_function(const struct report *report, struct page *page)
 	}
 }
 
-static void print_states(const struct selection *selection, struct page *page)
-{
-	CLEANUP(call_tree_deinit) struct call_tree states;
-	call_tree_build(&states, selection, &(struct grouping){BY_STATE});
-	g_autoptr(GString) line = g_string_new(NULL);
-	tree_for_each_child (i, &states.tree, 0) {
-		const struct tree_node *node = &states.tree.nodes[i];
-		g_string_append_printf(
-			line, "%s %s, ",
-			format_share(share_of(node->total.weight, selection->cost.weight)).text,
-			thread_state_name(
-				states.groups.items[states.items.items[node->key].group].state));
-	}
-	g_string_append(g_string_truncate(line, line->len - 2), "; --state shows one");
-	page_wrap(page, STYLE_PLAIN, "", line->str);
-}
-
 void report_print(const struct report *report, struct page *page)
 {
 	const struct selection *selection = report->selection;
@@ -311,9 +294,9 @@ void report_print(const struct report *report, struct page *page)
 	page_quality(&notes, selection);
 	if (notes.output.text->len)
 		g_string_prepend_c(notes.output.text, '\n');
-	if (selection->cost.samples && !selection->states &&
+	if (selection->cost.samples &&
 	    selection->profile->events.items[selection->event].flags & EVENT_WALL)
-		print_states(selection, page);
+		report_print_waits(report, page);
 	page_end_line(page);
 	if (!selection->cost.samples) {
 		page_wrap(

@@ -43,4 +43,7 @@ void report_write_json(const struct report *report, struct json *json, struct ou
 void report_print_tree(const struct report *report, struct page *page, const struct tree *tree,
 		       bool towards_callers);
 
+/* For report_print, with a wall-clock event. */
+void report_print_waits(const struct report *report, struct page *page);
+
 #define REPORT_TREE_LEAST_SHARE 0.005
