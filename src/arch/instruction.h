@@ -46,6 +46,8 @@ enum operation {
 	OP_LOAD,    /* first and second = memory */
 	OP_LOAD_MAYBE, /* first = first or memory */
 	OP_LOAD_ADD,   /* first += memory */
+	OP_LOAD_MASK, /* first &= memory */
+	OP_LOAD_SCALE, /* first = memory * factor */
 	OP_STORE,      /* memory = first and second */
 };
 
@@ -56,6 +58,7 @@ struct instruction {
 	uint64_t bits;	   /* those that it tests, sets, clears or inserts by a constant; or 0 */
 	uint32_t written;  /* a bit for each register that it changes */
 	int32_t step;	   /* added to sum.base afterwards, as by a push or a post-index */
+	int32_t factor;
 	uint16_t width;	   /* bytes of memory, in all */
 	uint8_t size;	   /* of the instruction */
 	uint8_t flow;	   /* enum flow. An indirect one goes through memory or `first`. */

@@ -218,6 +218,11 @@ static void read_transfer(struct instruction *out, const struct decoded *in)
 		out->operation = OP_LOAD;
 	} else if (mnemonic == ZYDIS_MNEMONIC_ADD) {
 		out->operation = OP_LOAD_ADD;
+	} else if (mnemonic == ZYDIS_MNEMONIC_AND) {
+		out->operation = OP_LOAD_MASK;
+	} else if (mnemonic == ZYDIS_MNEMONIC_IMUL && in->head.operand_count_visible == 3) {
+		out->operation = OP_LOAD_SCALE;
+		out->factor = (int32_t)in->operands[2].imm.value.s;
 	} else if (in->head.meta.category == ZYDIS_CATEGORY_CMOV) {
 		out->operation = OP_LOAD_MAYBE;
 	}

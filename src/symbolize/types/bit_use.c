@@ -57,12 +57,12 @@ static bool narrow(const struct instruction *at, const struct loaded_bits *held,
  * The bits of a loaded word that reach any other use. If the word is stored back, those that were
  * cleared on the way instead.
  */
-static uint64_t follow_load(const struct instruction *load, const struct instruction *end)
+static uint64_t follow_load(const struct instruction *load, const struct instruction *end, uint64_t kept)
 {
 	struct loaded_bits held[GENERAL_REGISTERS] = {0};
-	uint64_t all = word_bits(load), used = 0, cleared = 0;
+	uint64_t all = word_bits(load), used = 0, cleared = all & ~kept;
 	uint32_t pending = register_bit(load->first); /* not read since they were written */
-	held[load->first].bits = all;
+	held[load->first].bits = all & kept;
 	for (const struct instruction *at = load + 1; at < end; at++) {
 		if (same_place(at, load) && at->memory == MEMORY_STORE)
 			return cleared;
@@ -92,18 +92,30 @@ static uint64_t follow_load(const struct instruction *load, const struct instruc
 	return used;
 }
 
+static bool is_word_load(const struct instruction *at)
+{
+	return (at->operation == OP_LOAD || at->operation == OP_LOAD_MASK) && at->first != NO_REGISTER;
+}
+
 uint64_t bits_wanted(const struct flow_graph *graph, uint32_t index)
 {
 	const struct flow_block *block = &graph->blocks.items[graph->block_of.items[index]];
 	const struct instruction *all = graph->instructions.items, *at = &all[index];
+	const struct instruction *start = &all[MAX(block->first, index - MIN(index, REACH))];
 	const struct instruction *end = &all[MIN(block->end, index + REACH)];
 	if (at->bits)
 		return at->bits & word_bits(at);
 	if (at->operation == OP_STORE)
-		while (at > &all[block->first] && at + REACH > &all[index] &&
-		       (at->operation != OP_LOAD || !same_place(at, &all[index])))
+		while (at > start && (!is_word_load(at) || !same_place(at, &all[index])))
 			at--;
-	return at->operation == OP_LOAD && at->first != NO_REGISTER && same_place(at, &all[index])
-		       ? follow_load(at, end)
-		       : 0;
+	if (!is_word_load(at) || !same_place(at, &all[index]))
+		return 0;
+	if (at->operation == OP_LOAD)
+		return follow_load(at, end, UINT64_MAX);
+	for (const struct instruction *mask = at; mask-- > start;)
+		if (mask->written & register_bit(at->first))
+			return mask->operation == OP_SUM && !registers_read(mask)
+				       ? follow_load(at, end, mask->sum.displacement)
+				       : 0;
+	return 0;
 }

@@ -1,4 +1,5 @@
 /* What variables, calls and later uses say about the type of a value. */
+#include "binary/dwarf/lookup.h"
 #include "symbolize/types/inference.h"
 
 struct value inference_name(struct inference *inference, struct value value, uint32_t origin)
@@ -136,22 +137,34 @@ static struct value pointer_value(struct type_table *table, struct data_type *ty
 }
 
 /* Records passed or returned by value move the other arguments in ways that are not followed. */
-static void hint_arguments(struct inference *inference, struct data_type *function)
+struct arguments declared_arguments(struct program *program, struct data_type *function)
 {
-	struct type_table *table = &inference->program->types;
-	const struct convention *convention = inference->program->convention;
-	if (type_target(table, function)->kind > TYPE_POINTER)
-		return;
+	struct type_table *table = &program->types;
+	struct arguments arguments = {0};
+	/* Only the abstract instance is sure to have all parameters, in order. */
+	if (function->entry.tag == DW_TAG_subprogram)
+		function = type_from_entry(table, dwarf_origin(function->entry));
+	bool has_result = dwarf_inherited_attribute(&function->entry, DW_AT_type).form;
+	uint8_t result = type_target(table, function)->kind;
+	if (has_result && result != TYPE_SCALAR && result != TYPE_POINTER)
+		return arguments;
 	type_read_members(table, function);
-	for (uint32_t i = 0, next = 0;
-	     i < function->member_count && next < convention->argument_count; i++) {
+	for (uint32_t i = 0, next = 0; i < function->member_count && next < program->convention->argument_count; i++) {
 		struct data_type *type = function->members[i].type;
 		if (type->kind == TYPE_VOID || type->kind > TYPE_POINTER || type->size > 8)
-			return;
+			break;
 		if (!type->is_float)
-			inference_hint(inference, inference->state[convention->arguments[next++]],
-				       pointer_value(table, type));
+			arguments.values[next++] = pointer_value(table, type);
 	}
+	return arguments;
+}
+
+static void hint_arguments(struct inference *inference, struct data_type *function)
+{
+	const struct convention *convention = inference->program->convention;
+	struct arguments declared = declared_arguments(inference->program, function);
+	for (uint8_t i = 0; i < convention->argument_count; i++)
+		inference_hint(inference, inference->state[convention->arguments[i]], declared.values[i]);
 }
 
 static void record_arguments(struct inference *inference, uint32_t index)
@@ -223,9 +236,10 @@ void inference_call(struct inference *inference, uint32_t index)
 		if (slot && state[*slot].base != VALUE_OBJECT)
 			state[*slot] = value_unknown();
 	}
+	if (callee.has_no_result)
+		return;
 	struct type_table *table = &inference->program->types;
-	struct data_type *result =
-		callee.type ? type_target(table, callee.type) : &table->void_type;
+	struct data_type *result = callee.type ? type_target(table, callee.type) : &table->void_type;
 	state[convention->results[0]] =
 		inference_name(inference, pointer_value(table, result), 2 * index + 1);
 	if (!callee.type || result->kind > TYPE_POINTER || result->size > 8)

@@ -5,7 +5,7 @@
 
 enum {
 	LEAST_TYPE_SAMPLES = 20,
-	LEAST_WRITER_SAMPLES = 5,
+	LEAST_FIELD_SAMPLES = 5,
 	HOT_ONE_IN = 20,   /* a field with this part of its type's weight is hot */
 	MAX_WRITERS = 256, /* the heaviest, which are compared in pairs */
 	MAX_FINDINGS = 4,
@@ -28,7 +28,7 @@ static void find_spread(struct hot_type *type, struct arena *arena)
 	g_autoptr(GString) names = g_string_new(NULL);
 	uint64_t bytes = 0, lines = 0, next_line = 0;
 	for (const struct layout_row *row = type->rows; row < type->rows + type->row_count; row++) {
-		if (!row->heat.weight || row->heat.weight < type->heat.weight / HOT_ONE_IN ||
+		if (row->heat.samples < LEAST_FIELD_SAMPLES || row->heat.weight < type->heat.weight / HOT_ONE_IN ||
 		    !row->size || row->size > CACHE_LINE_SIZE)
 			continue;
 		g_string_append_printf(names, "%s%s", names->len ? ", " : "", row->path);
@@ -72,7 +72,7 @@ static void find_sharing(struct hot_type *type, const struct tally_writer *write
 			 struct arena *arena)
 {
 	size_t heavy = 0;
-	while (heavy < MIN(count, MAX_WRITERS) && writers[heavy].samples >= LEAST_WRITER_SAMPLES)
+	while (heavy < MIN(count, MAX_WRITERS) && writers[heavy].samples >= LEAST_FIELD_SAMPLES)
 		heavy++;
 	g_autoptr(GString) text = g_string_new(NULL);
 	struct id_map told = {0};

@@ -13,7 +13,7 @@ struct applied_fact {
 struct solver {
 	struct inference inference;
 	const struct flow_graph *graph;
-	const struct arguments *arguments;
+	struct arguments arguments;
 	VEC(struct applied_fact) facts; /* by instruction */
 	uint32_t *first_fact;		/* by block */
 	struct value *states;		/* at the start of each block */
@@ -135,9 +135,9 @@ static void seed(struct solver *solver, uint32_t block)
 		state[i] = value_unknown();
 	state[convention->stack_pointer] =
 		value_at(VALUE_FRAME, is_entry ? -convention->return_address_size : INT32_MIN);
-	for (uint8_t i = 0; is_entry && solver->arguments && i < convention->argument_count; i++)
-		if (solver->arguments->values[i].base)
-			state[convention->arguments[i]] = solver->arguments->values[i];
+	for (uint8_t i = 0; is_entry && i < convention->argument_count; i++)
+		if (solver->arguments.values[i].base)
+			state[convention->arguments[i]] = solver->arguments.values[i];
 	solver->is_stale[block] = true;
 }
 
@@ -207,6 +207,22 @@ static uint8_t untyped_arguments(const struct inference *inference)
 	return untyped;
 }
 
+/* Compilers lose the locations of some parameters. */
+static void add_declared_arguments(struct solver *solver, const struct dwarf_entry *function)
+{
+	struct program *program = solver->inference.program;
+	struct function_code *code = solver->inference.code;
+	struct data_type *type = type_from_entry(&program->types, *function);
+	if (!program_callee(program, code->entry, type)->follows_convention)
+		return;
+	struct arguments declared = declared_arguments(program, type);
+	for (size_t i = 0; i < G_N_ELEMENTS(declared.values); i++)
+		if (code->untyped_arguments >> i & 1 && declared.values[i].base == VALUE_OBJECT) {
+			solver->arguments.values[i] = declared.values[i];
+			code->untyped_arguments &= ~(1U << i);
+		}
+}
+
 static void analyse(struct solver *solver)
 {
 	struct inference *inference = &solver->inference;
@@ -216,7 +232,7 @@ static void analyse(struct solver *solver)
 		GENERAL_REGISTERS + count_slots(graph, inference->program->convention);
 	code->detail = g_new0(uint32_t, graph->instructions.count);
 	code->named = g_new0(uint64_t, graph->instructions.count);
-	code->untyped_arguments = untyped_arguments(inference);
+	
 	solver->first_fact = g_new(uint32_t, graph->blocks.count);
 	solver->is_stale = g_new0(bool, graph->blocks.count);
 	solver->states = g_new(struct value, graph->blocks.count * inference->state_size);
@@ -281,7 +297,9 @@ struct function_code *function_code_create(struct program *program, uint64_t add
 	struct dwarf_entry function;
 	range_list ranges = find_ranges(program, address, &function);
 	struct function_code *code = g_new0(struct function_code, 1);
-	struct solver solver = {{program, code}, .arguments = arguments};
+	struct solver solver = {{program, code}};
+	if (arguments)
+		solver.arguments = *arguments;
 	code->has_debug_info = function.unit;
 	if (function.unit)
 		variables_init(&solver.inference.variables, &program->types, &function,
@@ -289,6 +307,9 @@ struct function_code *function_code_create(struct program *program, uint64_t add
 	struct code_image image = {image_bytes, call_returns, &solver.inference};
 	if (flow_graph_init(&code->graph, program->decoder, &image, ranges.items, ranges.count)) {
 		code->entry = ranges.items->start;
+		code->untyped_arguments = untyped_arguments(&solver.inference);
+		if (function.unit)
+			add_declared_arguments(&solver, &function);
 		analyse(&solver);
 	} else {
 		g_clear_pointer(&code, function_code_destroy);

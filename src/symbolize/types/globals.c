@@ -5,6 +5,8 @@
 #include "symbolize/types/data_type.h"
 #include "symbolize/types/storage.h"
 
+#include <elf.h>
+
 /* Units are scanned in so many batches. */
 enum { BATCHES = 64 };
 
@@ -28,6 +30,8 @@ struct global_index {
 	struct dwarf_unit *const *units;
 	size_t unit_count;
 	struct findings batches[BATCHES], all;
+	struct segment thread_block;
+	GHashTable *thread_symbols; /* on arm64, from a name to its offset plus 1, or 0 for namesakes */
 };
 
 struct global_index *global_index_create(struct binary *binary)
@@ -51,13 +55,61 @@ void global_index_destroy(struct global_index *index)
 	g_free(index);
 }
 
-static void add_variable(struct findings *found, const struct dwarf_entry *entry)
+/* On arm64, compilers give thread-local variables no location. */
+static void read_thread_symbols(struct global_index *index)
 {
+	size_t count;
+	const struct segment *segments = binary_segments(index->binary, &count);
+	for (size_t i = 0; i < count; i++)
+		if (segments[i].type == PT_TLS)
+			index->thread_block = segments[i];
+	const struct binary_header *header = binary_header(index->binary);
+	if (!index->thread_block.type || header->machine != EM_AARCH64)
+		return;
+	index->thread_symbols = g_hash_table_new(g_str_hash, g_str_equal);
+	struct cursor symbols = cursor_over(binary_debug_section(index->binary, ".symtab").bytes, header->swap);
+	struct bytes names = binary_debug_section(index->binary, ".strtab").bytes;
+	while (cursor_left(&symbols) >= sizeof(Elf64_Sym)) {
+		struct cursor name = cursor_over(names, false);
+		cursor_seek(&name, cursor_u32(&symbols));
+		bool is_thread_local = ELF64_ST_TYPE(cursor_u8(&symbols)) == STT_TLS;
+		cursor_skip(&symbols, 1);
+		bool is_defined = cursor_u16(&symbols) != SHN_UNDEF;
+		uint64_t offset = cursor_u64(&symbols);
+		cursor_skip(&symbols, 8);
+		if (!is_thread_local || !is_defined)
+			continue;
+		char *text = (char *)cursor_string(&name);
+		bool is_new = !g_hash_table_contains(index->thread_symbols, text);
+		g_hash_table_insert(index->thread_symbols, text, GSIZE_TO_POINTER(is_new ? offset + 1 : 0));
+	}
+}
+
+static void add_by_symbol(const struct global_index *index, struct findings *found,
+			  const struct dwarf_walk *walk)
+{
+	const struct dwarf_entry *entry = &walk->entry;
+	const char *name = dwarf_linkage_name(entry);
+	if (!name && walk->depth == 1)
+		name = dwarf_string(dwarf_inherited_attribute(entry, DW_AT_name));
+	size_t known = name ? GPOINTER_TO_SIZE(g_hash_table_lookup(index->thread_symbols, name)) : 0;
+	if (known && !dwarf_attribute(entry, DW_AT_declaration).form)
+		vec_push(&found->globals, (struct global){known - 1, *entry, true});
+}
+
+static void add_variable(const struct global_index *index, struct findings *found, const struct dwarf_walk *walk)
+{
+	const struct dwarf_entry *entry = &walk->entry;
 	struct dwarf_value location = dwarf_attribute(entry, DW_AT_location);
+	if (!location.form && index->thread_symbols)
+		add_by_symbol(index, found, walk);
 	struct storage storage;
 	for (struct storage_reader pieces = storage_reader(entry->unit, location.block);
 	     storage_next(&pieces, &storage);) {
 		bool is_thread_local = storage.kind == STORAGE_THREAD;
+		/* In split DWARF, gcc gives the address in the block's template. */
+		if (is_thread_local && entry->unit->is_split && (uint64_t)storage.offset >= index->thread_block.address)
+			storage.offset = (int64_t)(storage.offset - index->thread_block.address);
 		/* Linkers give discarded variables the address 0 or -1. */
 		if ((is_thread_local || (storage.kind == STORAGE_STATIC && storage.offset)) &&
 		    storage.offset != -1)
@@ -91,7 +143,7 @@ static void add_definition(struct findings *found, const struct dwarf_entry *ent
 				 offsetof(struct definition, unit));
 }
 
-static void scan_unit(struct findings *found, struct dwarf_unit *unit)
+static void scan_unit(const struct global_index *index, struct findings *found, struct dwarf_unit *unit)
 {
 	struct dwarf_walk walk = {0};
 	if (!dwarf_unit_root(unit, &walk.entry))
@@ -99,7 +151,7 @@ static void scan_unit(struct findings *found, struct dwarf_unit *unit)
 	for (bool descend = true; dwarf_walk_next(&walk, descend);) {
 		uint16_t tag = walk.entry.tag;
 		if (tag == DW_TAG_variable)
-			add_variable(found, &walk.entry);
+			add_variable(index, found, &walk);
 		else if (tag_is_record(tag) && walk.entry.has_children)
 			add_definition(found, &walk.entry, walk.depth > 1);
 		/* An inlined function's static locals are in its abstract instance. */
@@ -114,7 +166,7 @@ static void scan_batch(void *context, size_t batch)
 	struct global_index *index = context;
 	for (size_t i = index->unit_count * batch / BATCHES;
 	     i < index->unit_count * (batch + 1) / BATCHES; i++)
-		scan_unit(&index->batches[batch], index->units[i]);
+		scan_unit(index, &index->batches[batch], index->units[i]);
 }
 
 static int compare_globals(const void *a, const void *b)
@@ -143,7 +195,9 @@ static void collect(struct global_index *index)
 	struct dwarf *dwarf = binary_dwarf(index->binary);
 	if (dwarf) {
 		index->units = dwarf_units(dwarf, &index->unit_count);
+		read_thread_symbols(index);
 		parallel_for(BATCHES, scan_batch, index);
+		g_clear_pointer(&index->thread_symbols, g_hash_table_unref);
 	}
 	struct findings *all = &index->all;
 	for (struct findings *batch = index->batches; batch < index->batches + BATCHES; batch++) {

@@ -42,5 +42,8 @@ struct value inference_object(struct inference *inference, struct value value, u
 struct value inference_refine(struct inference *inference, struct value value, struct value typed,
 			      bool is_weak, uint64_t address);
 
+/* What a function that follows the calling convention finds in its argument registers. */
+struct arguments declared_arguments(struct program *program, struct data_type *function);
+
 const struct callee *inference_callee(struct inference *inference, const struct instruction *call);
 void inference_call(struct inference *inference, uint32_t index);

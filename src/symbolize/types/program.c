@@ -1,5 +1,6 @@
 #include "symbolize/types/program.h"
 
+#include "binary/dwarf/lookup.h"
 #include "binary/symbols.h"
 
 #include <elf.h>
@@ -112,6 +113,9 @@ const struct callee *program_callee(struct program *program, uint64_t address,
 	entry = declared->entry;
 	callee->type = declared;
 	callee->never_returns |= dwarf_inherited_attribute(&entry, DW_AT_noreturn).form != 0;
+	callee->has_no_result = dwarf_language_is_c(entry.unit->language) &&
+				dwarf_inherited_attribute(&entry, DW_AT_prototyped).form &&
+				!dwarf_inherited_attribute(&entry, DW_AT_type).form;
 	callee->follows_convention =
 		!strchr(symbol.name, '.') &&
 		dwarf_inherited_attribute(&entry, DW_AT_external).form &&

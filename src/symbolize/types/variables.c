@@ -109,8 +109,11 @@ static void add_call(struct collector *collector, const struct dwarf_entry *site
 static struct storage read_frame_base(const struct dwarf_entry *function)
 {
 	struct storage base;
-	struct storage_reader reader =
-		storage_reader(function->unit, dwarf_attribute(function, DW_AT_frame_base).block);
+	struct dwarf_value value = dwarf_attribute(function, DW_AT_frame_base);
+	/* DWARF 2 has no operation for the CFA, so gcc spells it out in a list. */
+	if (value.form && !value.block.data && function->unit->version == 2)
+		return (struct storage){.kind = STORAGE_CFA};
+	struct storage_reader reader = storage_reader(function->unit, value.block);
 	if (!storage_next(&reader, &base))
 		return (struct storage){0};
 	if (base.kind == STORAGE_REGISTER)
