@@ -63,12 +63,16 @@ def traced_accesses(low: int, high: int) -> list[tuple[int, int]]:
     if not saved.exists():
         lackey = ["valgrind", "--tool=lackey", "--basic-counts=no", "--trace-mem=yes", "--log-fd=1"]
         # An instruction's line comes before those of its accesses; only the first is kept.
-        pairs = r"/^I/ { at = $2; next } at && length($2) < 12 && !seen[at, $2]++ { print at, $2 } { at = 0 }"
+        pairs = "/^I/ { at = $2; next } at && !seen[at, $2]++ { print at, $2 } { at = 0 }"
         with subprocess.Popen(
             [*lackey, workloads.PYTHON, "-ISc", "pass"], stdout=subprocess.PIPE
         ) as trace:
             lines = subprocess.check_output(["awk", pairs], stdin=trace.stdout, text=True)
-        rows = ([int(part.split(",")[0], 16) for part in line.split()] for line in lines.splitlines() if line.count(",") == 2)
+        rows = (
+            [int(part.split(",")[0], 16) for part in line.split()]
+            for line in lines.splitlines()
+            if line.count(",") == 2
+        )
         saved.write_text(json.dumps([row for row in rows if low <= min(row) and max(row) < high]))
     return json.loads(saved.read_text())
 
@@ -92,7 +96,18 @@ def bench_correctness() -> Iterator[Row]:
 
 
 def perf_recording(perf: str | Path) -> str:
-    output(perf, "record", "-e", "cpu-clock", "-F", "999", "-d", "--", *workloads.python(3))
+    output(
+        perf,
+        "record",
+        "-e",
+        "cpu-clock",
+        "-F",
+        "999",
+        "-d",
+        "-operf.data",
+        "--",
+        *workloads.python(3),
+    )
     return "perf.data"
 
 

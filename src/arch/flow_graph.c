@@ -3,7 +3,7 @@
 #include "arch/jump_table.h"
 
 /* Jumps with tables of more entries, in all, count as having unknown targets. */
-enum { MAX_JUMPS = 1 << 20 };
+enum { MAX_JUMPS = 1 << 20, LARGE_TABLE = 32 };
 
 uint32_t flow_graph_seek(const struct flow_graph *graph, uint64_t address)
 {
@@ -62,11 +62,17 @@ static bool falls_through(const struct flow_graph *graph, uint32_t index)
 	       index + 1 < graph->instructions.count && at[1].address == at->address + at->size;
 }
 
-/* Edges between instructions, for now. An unknown target is the count of instructions. */
+/*
+ * Edges between instructions, for now; the count of instructions stands for the last block. All
+ * but the first of the jumps through one large table go by way of that block, since a threaded
+ * interpreter would otherwise have an edge from each handler to each other.
+ */
 static void find_jumps(struct flow_graph *graph, const struct code_image *image)
 {
+	uint32_t hub = graph->instructions.count;
 	instruction_list targets = {0};
-	for (uint32_t i = 0; i < graph->instructions.count; i++) {
+	struct id_map uses_by_table = {0};
+	for (uint32_t i = 0; i < hub; i++) {
 		const struct instruction *at = &graph->instructions.items[i];
 		if (at->flow != FLOW_JUMP && at->flow != FLOW_BRANCH)
 			continue;
@@ -75,19 +81,27 @@ static void find_jumps(struct flow_graph *graph, const struct code_image *image)
 			vec_push(&targets, flow_graph_find(graph, at->target));
 		else if (graph->edges.count < MAX_JUMPS)
 			jump_table_targets(graph, image, i, &targets);
-		if (!targets.count)
-			vec_push(&targets, graph->instructions.count);
+		uint64_t uses = 0;
+		if (targets.count >= LARGE_TABLE) {
+			uint64_t hash =
+				intern_hash(targets.items, targets.count * sizeof *targets.items);
+			uses = (*id_map_at(&uses_by_table, hash << 32 | targets.count))++;
+		}
+		if (!targets.count || uses)
+			vec_push(&graph->edges, (struct flow_edge){i, hub});
 		vec_for_each (target, &targets)
-			if (*target != ID_NONE)
-				vec_push(&graph->edges, (struct flow_edge){i, *target});
+			if (*target != ID_NONE && uses < 2)
+				vec_push(&graph->edges,
+					 (struct flow_edge){uses ? hub : i, *target});
 	}
 	vec_deinit(&targets);
+	id_map_deinit(&uses_by_table);
 }
 
 static void split_blocks(struct flow_graph *graph, const struct code_image *image, uint32_t entry)
 {
 	uint32_t count = graph->instructions.count;
-	g_autofree bool *starts = g_new0(bool, count + 1);
+	g_autofree bool *starts = g_new0(bool, count + 2);
 	starts[0] = starts[entry] = starts[count] = true;
 	vec_for_each (edge, &graph->edges)
 		starts[edge->from + 1] = starts[edge->to] = true;

@@ -46,24 +46,24 @@ enum operation {
 	OP_LOAD,    /* first and second = memory */
 	OP_LOAD_MAYBE, /* first = first or memory */
 	OP_LOAD_ADD,   /* first += memory */
-	OP_LOAD_MASK, /* first &= memory */
+	OP_LOAD_MASK,  /* first &= memory */
 	OP_LOAD_SCALE, /* first = memory * factor */
 	OP_STORE,      /* memory = first and second */
 };
 
 struct instruction {
 	uint64_t address;
-	uint64_t target;   /* of a direct jump, branch or call; otherwise 0 */
-	struct sum sum;	   /* the address, if it touches memory */
-	uint64_t bits;	   /* those that it tests, sets, clears or inserts by a constant; or 0 */
-	uint32_t written;  /* a bit for each register that it changes */
-	int32_t step;	   /* added to sum.base afterwards, as by a push or a post-index */
+	uint64_t target;  /* of a direct jump, branch or call; otherwise 0 */
+	struct sum sum;	  /* the address, if it touches memory */
+	uint64_t bits;	  /* those that it tests, sets, clears or inserts by a constant; or 0 */
+	uint32_t written; /* a bit for each register that it changes */
+	int32_t step;	  /* added to sum.base afterwards, as by a push or a post-index */
 	int32_t factor;
-	uint16_t width;	   /* bytes of memory, in all */
-	uint8_t size;	   /* of the instruction */
-	uint8_t flow;	   /* enum flow. An indirect one goes through memory or `first`. */
-	uint8_t operation; /* enum operation */
-	uint8_t memory;	   /* enum memory_use. Reading and writing is a store. */
+	uint16_t width;	       /* bytes of memory, in all */
+	uint8_t size;	       /* of the instruction */
+	uint8_t flow;	       /* enum flow. An indirect one goes through memory or `first`. */
+	uint8_t operation;     /* enum operation */
+	uint8_t memory;	       /* enum memory_use. Reading and writing is a store. */
 	uint8_t first, second; /* or NO_REGISTER */
 	uint32_t read;	       /* a bit for each register that it reads as data */
 	bool is_float : 1;     /* the data goes through a floating-point or vector register */

@@ -1,6 +1,5 @@
 """kiln types, on recordings of programs that wait for a known field."""
 
-import os
 import random
 import re
 from pathlib import Path
@@ -43,6 +42,9 @@ def sampled_accesses(program, *functions):
     made = perf_of_binary(program, Event(type=1, flags=SAMPLE_ID_ALL | EXCLUDE_KERNEL))
     listing = run("llvm-objdump-19", "-d", program).stdout
     addresses = [int(text, 16) for text in re.findall(r"^ +(\w+):", listing, re.M)]
+    # It prints a lock prefix as an instruction of its own.
+    prefixes = {int(text, 16) + 1 for text in re.findall(r"^ +(\w+):.*lock$", listing, re.M)}
+    addresses = [address for address in addresses if address not in prefixes]
     for access in kiln_json("types", "--json", "--list", "--binary", program)["accesses"]:
         if access["function"] in functions and not access["stack"]:
             tid = 7 + functions.index(access["function"])
@@ -58,7 +60,13 @@ def test_a_pointer_chase_and_its_layout():
     assert (field["offset"], field["size"], field["store_weight"]) == (120, 8, 0)
     assert (field["lines"][0]["function"], field["lines"][0]["line"]) == ("walk", 7)
     layout = [(row["field"], row["offset"], row["size"]) for row in report["types"][0]["layout"]]
-    assert layout == [("tag", 0, 1), (None, 1, 7), ("id", 8, 8), ("name", 16, 104), ("next", 120, 8)]
+    assert layout == [
+        ("tag", 0, 1),
+        (None, 1, 7),
+        ("id", 8, 8),
+        ("name", 16, 104),
+        ("next", 120, 8),
+    ]
     typed = sum(row["samples"] for row in report["types"])
     assert typed + sum(report["unattributed"].values()) == report["samples"]
     text = kiln("types", "--type", "struct node").stdout
@@ -77,10 +85,8 @@ def test_without_debug_info_it_says_so():
 
 
 def test_the_caller_gives_an_untyped_argument_its_type():
-    source = CHASE.replace(
-        "NOINLINE struct node *walk(struct node *n, long steps) {\n    while (steps--) n = n->next;",
-        "NOINLINE void *walk(void *n, long steps) {\n    while (steps--) n = ((void **)n)[15];",
-    )
+    source = CHASE.replace("struct node *walk(struct node *n", "void *walk(void *n")
+    source = source.replace("n = n->next", "n = ((void **)n)[15]")
     source = source.replace("int main(void) {", "struct node *volatile all;\nint main(void) {")
     report = types_of(build(source.replace("struct node *all =", "all =")), focus="walk")
     assert share(report, "node.next") > 0.7
@@ -88,7 +94,17 @@ def test_the_caller_gives_an_untyped_argument_its_type():
 
 def test_perf_data_from_perf():
     need("perf")
-    run("perf", "record", "--no-bpf-event", "-e", "cpu-clock:u", "-F999", "--", build(CHASE))
+    run(
+        "perf",
+        "record",
+        "--no-bpf-event",
+        "-e",
+        "cpu-clock:u",
+        "-F999",
+        "-operf.data",
+        "--",
+        build(CHASE),
+    )
     assert share(kiln_json("types", "--json", "--focus", "walk", "perf.data"), "node.next") > 0.7
 
 
@@ -104,7 +120,7 @@ def test_page_faults_are_exact_and_use_their_data_address():
                 untyped((unsigned long)&others[i].touched ^ 1);
             }
         }""")
-    report = types_of(program, "-e", "page-faults:u", "-c", "1", "-d", focus="typed")
+    report = types_of(program, "-e", "page-faults:u", "-c", "1", focus="typed")
     assert share(report, "page.touched") == 1
     assert {row["name"]: row["samples"] > 390 for row in report["globals"]} == {
         "pages": True,
@@ -123,7 +139,9 @@ int main(void) {}
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "aarch64-linux-gnu-gcc -march=armv8.1-a"])
-@pytest.mark.parametrize("gap, finding", [(8, "Different threads write left and right"), (120, "spread over 2")])
+@pytest.mark.parametrize(
+    "gap, finding", [(8, "Different threads write left and right"), (120, "spread over 2")]
+)
 def test_findings(compiler, gap, finding):
     need("llvm-objdump-19")
     compiler, *flags = compiler.split()
@@ -154,14 +172,19 @@ def test_namesakes_stay_apart_and_copies_merge():
     program = build("int main(void) {}", "a.c", "b.c", "-no-pie")
     report = kiln_json("types", "--json", sampled_accesses(program, "a", "b", "peek_b"))
     rows = sorted((row["type"], row["field"], row["samples"]) for row in report["fields"])
-    assert rows == [("item", "count", 30), ("item", "key", 30), ("opaque", "secret", 30), ("same", "y", 60)]
+    assert rows == [
+        ("item", "count", 30),
+        ("item", "key", 30),
+        ("opaque", "secret", 30),
+        ("same", "y", 60),
+    ]
     assert [row["name"] for row in report["types"]].count("item") == 2
 
 
 def test_names_stay_text():
     need("llvm-objdump-19")
     program = build(SHARED, "-DGAP=8", "-no-pie")
-    program.write_bytes(program.read_bytes().replace(b"counters\0", b"\x1b[2J<\xff\n\"\0"))
+    program.write_bytes(program.read_bytes().replace(b"counters\0", b'\x1b[2J<\xff\n"\0'))
     file = sampled_accesses(program, "left")
     for command in (["types"], ["annotate", "left"]):
         text = kiln(*command, file).stdout

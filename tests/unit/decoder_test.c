@@ -20,8 +20,8 @@ static struct bytes parse_code(uint16_t machine, const char *hex, uint8_t *buffe
 {
 	size_t size = strlen(hex) / 2;
 	for (size_t i = 0; i < size; i++)
-		buffer[machine == EM_AARCH64 ? i ^ 3 : i] =
-			g_ascii_xdigit_value(hex[2 * i]) << 4 | g_ascii_xdigit_value(hex[2 * i + 1]);
+		buffer[machine == EM_AARCH64 ? i ^ 3 : i] = g_ascii_xdigit_value(hex[2 * i]) << 4 |
+							    g_ascii_xdigit_value(hex[2 * i + 1]);
 	return (struct bytes){buffer, size};
 }
 
@@ -52,7 +52,7 @@ TEST(decoder_tells_x86_accesses_apart)
 		{"803f00", "cmp byte ptr [rdi], 0x0", MEMORY_LOAD, 1},
 		{"f0480fc107", "lock xadd [rdi], rax", MEMORY_ATOMIC, 8, 1},
 		{"488707", "xchg [rdi], rax", MEMORY_ATOMIC, 8, 1},
-		{"62f1fe487f07", "vmovdqu64 [rdi], zmm0", MEMORY_STORE, 64},
+		{"62f1fe487f07", "vmovdqu64 zmmword ptr [rdi], zmm0", MEMORY_STORE, 64},
 		{"488d4708", "lea rax, [rdi+0x8]", MEMORY_NONE, 0, 1},
 		{"0f1f00", "nop [rax], eax", MEMORY_NONE},
 		{"48f7f9", "idiv rcx", MEMORY_NONE, 0, 3},
@@ -88,7 +88,8 @@ static struct bytes bytes_at(void *context, uint64_t address)
 	return bytes_slice(*all, address - START, all->size - (address - START));
 }
 
-static bool always_returns(void *context G_GNUC_UNUSED, const struct instruction *call G_GNUC_UNUSED)
+static bool always_returns(void *context G_GNUC_UNUSED,
+			   const struct instruction *call G_GNUC_UNUSED)
 {
 	return true;
 }
@@ -167,7 +168,8 @@ TEST(flow_graph_of_any_bytes_is_well_formed)
 		uint64_t address = START;
 		vec_for_each (at, &graph.instructions) {
 			assert_int_equal(at->address, address);
-			decoder->format(decoder, bytes_at(&image, address), address, g_string_truncate(text, 0));
+			decoder->format(decoder, bytes_at(&image, address), address,
+					g_string_truncate(text, 0));
 			assert_true(text->len);
 			address += at->size;
 		}
@@ -175,8 +177,9 @@ TEST(flow_graph_of_any_bytes_is_well_formed)
 		assert_int_equal(graph.order.count, graph.blocks.count);
 		vec_for_each (edge, &graph.edges)
 			if (graph.blocks.items[edge->from].is_reached)
-				assert_int_equal(edge->closes_loop, graph.blocks.items[edge->to].rank <=
-									    graph.blocks.items[edge->from].rank);
+				assert_int_equal(edge->closes_loop,
+						 graph.blocks.items[edge->to].rank <=
+							 graph.blocks.items[edge->from].rank);
 	}
 }
 #endif

@@ -57,7 +57,8 @@ static bool narrow(const struct instruction *at, const struct loaded_bits *held,
  * The bits of a loaded word that reach any other use. If the word is stored back, those that were
  * cleared on the way instead.
  */
-static uint64_t follow_load(const struct instruction *load, const struct instruction *end, uint64_t kept)
+static uint64_t follow_load(const struct instruction *load, const struct instruction *end,
+			    uint64_t kept)
 {
 	struct loaded_bits held[GENERAL_REGISTERS] = {0};
 	uint64_t all = word_bits(load), used = 0, cleared = all & ~kept;
@@ -94,7 +95,8 @@ static uint64_t follow_load(const struct instruction *load, const struct instruc
 
 static bool is_word_load(const struct instruction *at)
 {
-	return (at->operation == OP_LOAD || at->operation == OP_LOAD_MASK) && at->first != NO_REGISTER;
+	return (at->operation == OP_LOAD || at->operation == OP_LOAD_MASK) &&
+	       at->first != NO_REGISTER;
 }
 
 uint64_t bits_wanted(const struct flow_graph *graph, uint32_t index)

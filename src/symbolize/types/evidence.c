@@ -149,7 +149,8 @@ struct arguments declared_arguments(struct program *program, struct data_type *f
 	if (has_result && result != TYPE_SCALAR && result != TYPE_POINTER)
 		return arguments;
 	type_read_members(table, function);
-	for (uint32_t i = 0, next = 0; i < function->member_count && next < program->convention->argument_count; i++) {
+	for (uint32_t i = 0, next = 0;
+	     i < function->member_count && next < program->convention->argument_count; i++) {
 		struct data_type *type = function->members[i].type;
 		if (type->kind == TYPE_VOID || type->kind > TYPE_POINTER || type->size > 8)
 			break;
@@ -164,7 +165,8 @@ static void hint_arguments(struct inference *inference, struct data_type *functi
 	const struct convention *convention = inference->program->convention;
 	struct arguments declared = declared_arguments(inference->program, function);
 	for (uint8_t i = 0; i < convention->argument_count; i++)
-		inference_hint(inference, inference->state[convention->arguments[i]], declared.values[i]);
+		inference_hint(inference, inference->state[convention->arguments[i]],
+			       declared.values[i]);
 }
 
 static void record_arguments(struct inference *inference, uint32_t index)
@@ -239,7 +241,8 @@ void inference_call(struct inference *inference, uint32_t index)
 	if (callee.has_no_result)
 		return;
 	struct type_table *table = &inference->program->types;
-	struct data_type *result = callee.type ? type_target(table, callee.type) : &table->void_type;
+	struct data_type *result =
+		callee.type ? type_target(table, callee.type) : &table->void_type;
 	state[convention->results[0]] =
 		inference_name(inference, pointer_value(table, result), 2 * index + 1);
 	if (!callee.type || result->kind > TYPE_POINTER || result->size > 8)

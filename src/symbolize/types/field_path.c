@@ -183,8 +183,7 @@ static bool find(struct search *search, struct data_type *type, int64_t offset,
 		return false;
 	if (type->kind <= TYPE_POINTER) {
 		offset = floor_mod(offset, type->size);
-		if (search->probe.width > type->size && !search->probe.is_vector &&
-		    type->size > 1 && !is_element)
+		if (search->probe.width > type->size && !search->probe.is_vector && !is_element)
 			return false;
 		stride = 0;
 	} else if (!type->is_open_ended || is_element) {

@@ -28,8 +28,9 @@ static void find_spread(struct hot_type *type, struct arena *arena)
 	g_autoptr(GString) names = g_string_new(NULL);
 	uint64_t bytes = 0, lines = 0, next_line = 0;
 	for (const struct layout_row *row = type->rows; row < type->rows + type->row_count; row++) {
-		if (row->heat.samples < LEAST_FIELD_SAMPLES || row->heat.weight < type->heat.weight / HOT_ONE_IN ||
-		    !row->size || row->size > CACHE_LINE_SIZE)
+		if (row->heat.samples < LEAST_FIELD_SAMPLES ||
+		    row->heat.weight < type->heat.weight / HOT_ONE_IN || !row->size ||
+		    row->size > CACHE_LINE_SIZE)
 			continue;
 		g_string_append_printf(names, "%s%s", names->len ? ", " : "", row->path);
 		uint64_t end_line = (row->offset + row->size - 1) / CACHE_LINE_SIZE + 1;

@@ -110,7 +110,9 @@ static void follow_edge(struct solver *solver, const struct flow_edge *edge)
 		solver->graph->instructions.items[MAX(blocks[edge->from].end, 1) - 1].address;
 	for (size_t i = 0; i < GENERAL_REGISTERS + inference->slots.entries.count; i++) {
 		struct value old = state[i], next = inference->state[i];
-		if (value_same(&old, &next))
+		bool knows_nothing = old.base == VALUE_NUMBER && old.stride == 1 && !old.origin;
+		if (value_same(&old, &next) ||
+		    (knows_nothing && !code_range_has(inference->program->fixed, old.offset)))
 			continue;
 		/* A list may have its head on the stack. */
 		if (old.base == VALUE_FRAME && next.base == VALUE_OBJECT)
@@ -232,7 +234,7 @@ static void analyse(struct solver *solver)
 		GENERAL_REGISTERS + count_slots(graph, inference->program->convention);
 	code->detail = g_new0(uint32_t, graph->instructions.count);
 	code->named = g_new0(uint64_t, graph->instructions.count);
-	
+
 	solver->first_fact = g_new(uint32_t, graph->blocks.count);
 	solver->is_stale = g_new0(bool, graph->blocks.count);
 	solver->states = g_new(struct value, graph->blocks.count * inference->state_size);

@@ -31,7 +31,8 @@ struct global_index {
 	size_t unit_count;
 	struct findings batches[BATCHES], all;
 	struct segment thread_block;
-	GHashTable *thread_symbols; /* on arm64, from a name to its offset plus 1, or 0 for namesakes */
+	GHashTable *
+		thread_symbols; /* on arm64, from a name to its offset plus 1, or 0 for namesakes */
 };
 
 struct global_index *global_index_create(struct binary *binary)
@@ -67,7 +68,8 @@ static void read_thread_symbols(struct global_index *index)
 	if (!index->thread_block.type || header->machine != EM_AARCH64)
 		return;
 	index->thread_symbols = g_hash_table_new(g_str_hash, g_str_equal);
-	struct cursor symbols = cursor_over(binary_debug_section(index->binary, ".symtab").bytes, header->swap);
+	struct cursor symbols =
+		cursor_over(binary_debug_section(index->binary, ".symtab").bytes, header->swap);
 	struct bytes names = binary_debug_section(index->binary, ".strtab").bytes;
 	while (cursor_left(&symbols) >= sizeof(Elf64_Sym)) {
 		struct cursor name = cursor_over(names, false);
@@ -81,7 +83,8 @@ static void read_thread_symbols(struct global_index *index)
 			continue;
 		char *text = (char *)cursor_string(&name);
 		bool is_new = !g_hash_table_contains(index->thread_symbols, text);
-		g_hash_table_insert(index->thread_symbols, text, GSIZE_TO_POINTER(is_new ? offset + 1 : 0));
+		g_hash_table_insert(index->thread_symbols, text,
+				    GSIZE_TO_POINTER(is_new ? offset + 1 : 0));
 	}
 }
 
@@ -92,12 +95,14 @@ static void add_by_symbol(const struct global_index *index, struct findings *fou
 	const char *name = dwarf_linkage_name(entry);
 	if (!name && walk->depth == 1)
 		name = dwarf_string(dwarf_inherited_attribute(entry, DW_AT_name));
-	size_t known = name ? GPOINTER_TO_SIZE(g_hash_table_lookup(index->thread_symbols, name)) : 0;
+	size_t known =
+		name ? GPOINTER_TO_SIZE(g_hash_table_lookup(index->thread_symbols, name)) : 0;
 	if (known && !dwarf_attribute(entry, DW_AT_declaration).form)
 		vec_push(&found->globals, (struct global){known - 1, *entry, true});
 }
 
-static void add_variable(const struct global_index *index, struct findings *found, const struct dwarf_walk *walk)
+static void add_variable(const struct global_index *index, struct findings *found,
+			 const struct dwarf_walk *walk)
 {
 	const struct dwarf_entry *entry = &walk->entry;
 	struct dwarf_value location = dwarf_attribute(entry, DW_AT_location);
@@ -108,7 +113,8 @@ static void add_variable(const struct global_index *index, struct findings *foun
 	     storage_next(&pieces, &storage);) {
 		bool is_thread_local = storage.kind == STORAGE_THREAD;
 		/* In split DWARF, gcc gives the address in the block's template. */
-		if (is_thread_local && entry->unit->is_split && (uint64_t)storage.offset >= index->thread_block.address)
+		if (is_thread_local && entry->unit->is_split &&
+		    (uint64_t)storage.offset >= index->thread_block.address)
 			storage.offset = (int64_t)(storage.offset - index->thread_block.address);
 		/* Linkers give discarded variables the address 0 or -1. */
 		if ((is_thread_local || (storage.kind == STORAGE_STATIC && storage.offset)) &&
@@ -143,7 +149,8 @@ static void add_definition(struct findings *found, const struct dwarf_entry *ent
 				 offsetof(struct definition, unit));
 }
 
-static void scan_unit(const struct global_index *index, struct findings *found, struct dwarf_unit *unit)
+static void scan_unit(const struct global_index *index, struct findings *found,
+		      struct dwarf_unit *unit)
 {
 	struct dwarf_walk walk = {0};
 	if (!dwarf_unit_root(unit, &walk.entry))

@@ -49,7 +49,7 @@ const char *program_import_at(struct program *program, uint64_t address);
 struct callee {
 	struct data_type *type; /* or NULL */
 	bool never_returns;
-	bool has_no_result; /* so its caller may keep a value in the result's register */
+	bool has_no_result;	 /* so its caller may keep a value in the result's register */
 	bool follows_convention; /* the compiler has not dropped or split its parameters */
 	uint8_t through;	 /* for a retpoline, the register that it calls; or NO_REGISTER */
 };

@@ -245,7 +245,8 @@ static void compute(struct inference *inference, uint32_t index, struct value re
 		results[0] = value_join(program, first, results[0], false);
 		break;
 	case OP_LOAD_MASK:
-		results[0] = value_is_constant(first) ? mask(results[0], first.offset, index) : value_unknown();
+		results[0] = value_is_constant(first) ? mask(results[0], first.offset, index)
+						      : value_unknown();
 		break;
 	case OP_LOAD_SCALE:
 		results[0] = value_scale(results[0], at->factor);
