@@ -54,7 +54,8 @@ def large_profile() -> Path:
 
 
 def time_action(page: object, script: str) -> float:
-    """Milliseconds from running a script to the next painted frame."""
+    """Milliseconds from running a script, on a page at rest, to the next painted frame."""
+    time.sleep(0.5)
     return page.evaluate(
         f"(async () => {{ const start = performance.now(); {script}; await {PAINTED};"
         "return performance.now() - start; })()"

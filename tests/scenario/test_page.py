@@ -1,6 +1,7 @@
 """The HTML page, in Chromium."""
 
 import re
+import time
 
 import pytest
 from chromium import open_page
@@ -151,6 +152,21 @@ def test_timeline_filters_every_view():
         page.tab.focus(".axis")
         page.press("ArrowRight", "Shift+ArrowRight")
         assert page.text(".summary").startswith("150 samples")
+
+
+def test_the_timeline_marks_the_selected_function():
+    small_profile()
+    violet = """[0.25, 0.75].map((across) => {
+        const canvas = document.querySelectorAll(".tracks canvas")[1];
+        const { data } = canvas.getContext("2d").getImageData(across * canvas.width, 15, 1, 1);
+        return data[2] > data[0] && data[0] > data[1]; })"""
+    with Page() as page:
+        assert page.tab.evaluate(violet) == [False, False]
+        page.tab.mouse.click(*page.flame(0.6, 2))
+        deadline = time.monotonic() + 30
+        while page.tab.evaluate(violet) != [False, True]:
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
 
 
 def test_call_tree_and_function_table():

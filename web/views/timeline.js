@@ -17,6 +17,7 @@ const BIN_WIDTH = 2;
 const LEAST_FILL = 0.1;
 const TICK_SPACING = 90;
 const LEAST_DRAG = 3;
+const MARK_DELAY = 120;
 
 /** @type {(app: App, id: number) => string} */
 export function threadName(app, id) {
@@ -70,7 +71,7 @@ export class Timeline {
   );
 
   /** The samples that the search finds stand out, or else those in the selected function. */
-  #layers = derived(
+  #markedLayers = derived(
     () => [this.app.paths(), this.app.matches() ?? this.app.state.func],
     () => {
       const { profile, state } = this.app;
@@ -78,9 +79,27 @@ export class Timeline {
       const marked =
         this.app.matches()?.paths ??
         (state.func < 0 ? undefined : paths.containing(onlyFunction(profile, state.func)));
-      return marked ? markLayers(this.#plainLayers(), paths.ofStack, marked) : this.#plainLayers();
+      return marked && markLayers(this.#plainLayers(), paths.ofStack, marked);
     },
   );
+
+  /** @type {Uint8Array | undefined} */
+  #shownMarks;
+  #markTimer = 0;
+
+  #layers() {
+    return this.#shownMarks ?? this.#plainLayers();
+  }
+
+  /** Marking visits every sample, so it waits for the view below to be drawn and for keys to rest. */
+  #markSoon() {
+    clearTimeout(this.#markTimer);
+    this.#markTimer = setTimeout(() => {
+      if (this.#shownMarks === this.#markedLayers()) return;
+      this.#shownMarks = this.#markedLayers();
+      this.#list.draw();
+    }, MARK_DELAY);
+  }
 
   /** @type {() => Map<Track, HTMLCanvasElement>} */
   #pictures = derived(
@@ -97,6 +116,7 @@ export class Timeline {
     this.element.hidden = !state.timeline || !hasTracks;
     if (this.element.hidden) return;
     this.#list.show(this.#tracks(), this.#list.selected);
+    this.#markSoon();
     this.#drawAxis();
     this.#placeBand(state.range);
   }
