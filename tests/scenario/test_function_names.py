@@ -75,6 +75,14 @@ def test_cxx_names(compiler, flags):
             assert full["frames"][-1]["function"] == bare["frames"][0]["function"]
 
 
+def test_mangling_that_the_demangler_may_not_know():
+    source = """template <class T> concept Small = sizeof(T) < 9;
+        namespace n { template <class T> requires Small<T> T f(T t) { return t; } }
+        int main(int argc, char **) { return n::f(argc) + 1; }"""
+    build(source, "-std=c++20", "-O0", compiler="clang++-19", suffix=".cpp")
+    assert "n::f<int>" in function_names("prog", addresses_in("prog"))
+
+
 def test_libc_has_the_names_that_users_know():
     libc = run("gcc", "-print-file-name=libc.so.6").stdout.strip()
     for name in "malloc", "free", "puts", "read", "pthread_mutex_lock":

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import random
 import shutil
 import socket
@@ -233,8 +234,8 @@ def stripped_program():
     return hex(symbols("served/prog")["mark"])
 
 
-def skip_without_client(done):
-    if "built without debuginfod" in done.stderr:
+def skip_without_client(errors):
+    if "built without debuginfod" in errors:
         pytest.skip("built without debuginfod")
 
 
@@ -258,7 +259,7 @@ def test_debuginfod():
         pytest.skip("cannot make a network namespace")
     ask = [KILN, "symbolize", "-e", "prog", stripped_program()]
     done = run("unshare", "-rn", "sh", "-c", WITH_SERVER, "sh", *ask)
-    skip_without_client(done)
+    skip_without_client(done.stderr)
     assert "    inner at " in done.stdout
     # Without DEBUGINFOD_URLS not even the client's cache is used.
     assert "inner" not in run(*ask).stdout
@@ -270,7 +271,13 @@ def test_debuginfod_server_that_never_answers(monkeypatch):
         monkeypatch.setenv("DEBUGINFOD_URLS", f"http://127.0.0.1:{server.getsockname()[1]}")
         monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("DEBUGINFOD_TIMEOUT", "1")
-        done = kiln("symbolize", "-e", "prog", mark, timeout=30)
-    skip_without_client(done)
-    assert "timed out" in done.stderr
-    assert "prog+0x" in done.stdout
+        screen, terminal = pty.openpty()
+        command = [KILN, "symbolize", "-e", "prog", mark]
+        answer = subprocess.check_output(command, stderr=terminal, text=True, timeout=30)
+    shown = os.read(screen, 1 << 16).decode()
+    os.close(screen)
+    os.close(terminal)
+    skip_without_client(shown)
+    assert "Downloading debug data" in shown
+    assert "timed out" in shown
+    assert "prog+0x" in answer

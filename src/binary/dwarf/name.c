@@ -156,15 +156,17 @@ static bool append_qualified(struct dwarf_entry entry, GString *out, int *steps)
 {
 	if (*steps <= 0)
 		return false;
+	size_t start = out->len;
 	const char *linkage = entry.tag == DW_TAG_subprogram ? dwarf_linkage_name(&entry) : NULL;
 	if (linkage && symbol_is_mangled(linkage)) {
 		demangle_function(out, NULL, linkage);
-		return true;
+		if (!symbol_is_mangled(out->str + start))
+			return true;
+		g_string_truncate(out, start);
 	}
 	dwarf_reference(dwarf_attribute(&entry, DW_AT_signature), &entry);
 	const char *name = dwarf_string(dwarf_inherited_attribute(&entry, DW_AT_name));
 	struct dwarf_entry outer, declaration = first_declaration(entry, steps);
-	size_t start = out->len;
 	if (!dwarf_language_is_c(entry.unit->language) && dwarf_enclosing(&declaration, &outer)) {
 		if (!append_qualified(outer, out, steps))
 			g_string_append(out, "{unnamed type}");
