@@ -122,7 +122,9 @@ static void drop_parameters(GString *text, size_t start, GString *signature)
 		char next = name[length++] = *at++;
 		if (next == '(' && depth++ < DEEPEST_PARENTHESES)
 			opened[depth - 1] = length - 1;
-		if (next != ')' || !depth || --depth >= DEEPEST_PARENTHESES)
+		if (next != ')' || !depth)
+			continue;
+		if (--depth >= DEEPEST_PARENTHESES)
 			continue;
 		const char *after = skip_qualifiers(at);
 		size_t open = opened[depth];

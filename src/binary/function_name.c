@@ -119,7 +119,8 @@ bool name_from_dwarf(struct binary *binary, const struct dwarf_entry *origin,
 		demangle(name, linkage);
 	/* Compilers learn new manglings before the demangler does. */
 	bool is_too_new = plain && symbol_is_mangled(name->name->str);
-	if ((!linkage || is_too_new) && !dwarf_qualified_name(origin, g_string_truncate(name->name, 0)))
+	if ((!linkage || is_too_new) &&
+	    !dwarf_qualified_name(origin, g_string_truncate(name->name, 0)))
 		return false;
 	name->linkage_name = linkage;
 	name->file = dwarf_file(dwarf_inherited_attribute(origin, DW_AT_decl_file));

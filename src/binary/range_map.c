@@ -1,11 +1,11 @@
 #include "binary/range_map.h"
 
-/* Where the ascending run that starts at `at` ends. */
-static size_t run_end(const struct range *ranges, size_t at, size_t count)
+static bool is_sorted(const struct range *ranges, size_t count)
 {
-	while (++at < count && ranges[at - 1].low <= ranges[at].low)
-		;
-	return at;
+	for (size_t i = 1; i < count; i++)
+		if (ranges[i - 1].low > ranges[i].low)
+			return false;
+	return true;
 }
 
 static void insertion_sort(struct range *ranges, size_t count)
@@ -26,7 +26,7 @@ void ranges_sort(struct range *ranges, size_t count)
 		insertion_sort(ranges, count);
 		return;
 	}
-	if (run_end(ranges, 0, count) == count)
+	if (is_sorted(ranges, count))
 		return;
 	uint64_t varying = 0;
 	for (size_t i = 1; i < count; i++)

@@ -38,7 +38,7 @@ static void add_build_id_paths(GPtrArray *paths, const char *root, const struct 
 		char text[BUILD_ID_TEXT_SIZE];
 		build_id_to_text(&cut, text);
 		if (memcmp(cut.bytes + cut.size, (uint8_t[BUILD_ID_MAX]){0},
-			   BUILD_ID_MAX - cut.size))
+			   BUILD_ID_MAX - cut.size) != 0)
 			break;
 		g_ptr_array_add(paths, g_strdup_printf("%s/.build-id/%.2s/%s%s", root, text,
 						       text + 2, suffix));

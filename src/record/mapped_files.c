@@ -56,12 +56,31 @@ static bool is_adopted(struct mapped_files *files, const struct build_id *id)
 	       vec_find(&files->adopted, &files->adopted_index, id, sizeof *id) != ID_NONE;
 }
 
-/* Executable files that are not ELF are common: some JIT runtimes map their code from one. */
-static struct build_id adopt(struct mapped_files *files, int fd, const char *mapped_path)
+static int open_in_root(void *root, const char *path)
 {
-	g_autofree char *path = g_strndup(mapped_path, mapped_path_length(mapped_path));
+	return root_open(*(int *)root, path);
+}
+
+/* A file that is not at its path here is in a container, where its debug file may be too. */
+static void search_container(struct binary *binary, int fd, pid_t pid, const char *path)
+{
+	struct stat mapped, here;
+	if (fstat(fd, &mapped) == 0 && stat(path, &here) == 0 && mapped.st_dev == here.st_dev &&
+	    mapped.st_ino == here.st_ino)
+		return;
+	AUTO_CLOSE int root = process_root_open(pid);
+	if (root >= 0)
+		binary_search_root(binary, (struct file_opener){open_in_root, &root});
+}
+
+/* Executable files that are not ELF are common: some JIT runtimes map their code from one. */
+static struct build_id adopt(struct mapped_files *files, int fd, const struct mapped_file *file)
+{
+	g_autofree char *path = g_strndup(file->path, mapped_path_length(file->path));
 	struct binary *binary;
 	struct kiln_error *error = binary_store_adopt(files->store, fd, path, &binary);
+	if (!error)
+		search_container(binary, fd, file->pid, path);
 	kiln_error_free(error);
 	return error ? (struct build_id){0} : binary_header(binary)->build_id;
 }
@@ -73,13 +92,13 @@ static struct build_id open_file(struct mapped_files *files, const struct mapped
 	if (fd < 0 || fstat(fd, &status))
 		return (struct build_id){0};
 	if (file->build_id.size)
-		return adopt(files, fd, file->path);
+		return adopt(files, fd, file);
 	struct known_file key = {status.st_dev, status.st_ino, status.st_size, status.st_ctim};
 	size_t count = files->known.count;
 	uint32_t id = vec_intern(&files->known, &files->known_index, &key,
 				 offsetof(struct known_file, build_id));
 	if (id == count)
-		files->known.items[id].build_id = adopt(files, fd, file->path);
+		files->known.items[id].build_id = adopt(files, fd, file);
 	return files->known.items[id].build_id;
 }
 

@@ -227,6 +227,17 @@ def test_program_overwritten_during_recording_keeps_its_names(note):
     assert_share(stacks, ";next;inner", 0.25)
 
 
+def test_debug_file_that_only_a_container_has():
+    need("unshare")
+    if run("unshare", "-Urm", "true", status=None).returncode:
+        pytest.skip("cannot make a mount namespace")
+    build(BUSY.replace("return 0", "return usleep(300000)"), "-include", "unistd.h")
+    strip_into("linked.dbg")
+    run("objcopy", "--add-gnu-debuglink=linked.dbg", "prog")
+    enter = "mkdir box && mount -t tmpfs none box && mv prog linked.dbg box && exec box/prog"
+    assert_share(record("unshare", "-Urm", "sh", "-c", enter), ";host;inner", 0.5)
+
+
 def stripped_program():
     Path("served").mkdir()
     compile_inlines(output="served/prog")

@@ -174,8 +174,9 @@ static inline bool read_attribute(struct dwarf_unit *unit, struct cursor *cursor
 
 bool dwarf_next_attribute(struct dwarf_attributes *attributes, struct dwarf_value *value)
 {
-	return attributes->next != attributes->end &&
-	       read_attribute(attributes->unit, &attributes->cursor, *attributes->next++, value);
+	if (attributes->next == attributes->end)
+		return false;
+	return read_attribute(attributes->unit, &attributes->cursor, *attributes->next++, value);
 }
 
 struct dwarf_value dwarf_attribute(const struct dwarf_entry *entry, uint16_t name)
