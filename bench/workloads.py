@@ -24,7 +24,7 @@ def compiled(source: str, compiler: str, *flags: str) -> Path:
 
 
 def python(seconds: float = 5, rounds: int | None = None) -> list[str]:
-    """Debian's CPython, whose debug data is in python3.11-dbg. `rounds` fixes the work instead."""
+    """Debian's CPython with python3.11-dbg. With `rounds`, it prints what a round takes."""
     if not PYTHON.exists() or not Path(f"{PYTHON}-dbg").exists():
         raise Unavailable("python3.11 and python3.11-dbg are not installed")
     amount = ["--rounds", str(rounds)] if rounds else ["--seconds", str(seconds)]

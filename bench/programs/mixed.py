@@ -4,6 +4,7 @@ import argparse
 import json
 import re
 import time
+import timeit
 from collections import Counter
 from dataclasses import dataclass
 
@@ -30,16 +31,14 @@ def one_round() -> int:
 def main() -> None:
     parser = argparse.ArgumentParser()
     parser.add_argument("--seconds", type=float, default=0, help="CPU time to use")
-    parser.add_argument("--rounds", type=int, default=0, help="work to do")
-    parser.add_argument("--time", action="store_true", help="print the seconds that it took")
+    parser.add_argument("--rounds", type=int, default=0, help="work to do and to time")
     amount = parser.parse_args()
-    start = time.perf_counter()
-    for _ in range(amount.rounds):
-        one_round()
+    if amount.rounds:
+        # Other work on the machine can only slow a round down, so a fast one says the most.
+        times = timeit.repeat(one_round, timer=time.process_time, repeat=amount.rounds, number=1)
+        print(sorted(times)[amount.rounds // 10])
     while time.process_time() < amount.seconds:
         one_round()
-    if amount.time:
-        print(time.perf_counter() - start)
 
 
 main()

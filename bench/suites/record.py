@@ -195,7 +195,7 @@ def bench_slowdown() -> Iterator[Row]:
         "copies": [*PERF_RECORD, *rate, *WHOLE_COPIES],
         "pointers": [*PERF_RECORD, *rate, "-g"],
     }
-    command = [*workloads.python(rounds=50), "--time"]
+    command = workloads.python(rounds=40)
     slowdowns: dict[str, list[float]] = {name: [] for name in profilers}
     for _ in range(9):
         bare = float(output(*command))

@@ -188,8 +188,9 @@ static void on_exec(struct wall_clock *clock, const struct event *event)
 	if (thread && !thread->exited) {
 		end(clock, thread, event->time);
 	} else {
-		for_each_timeline(other, clock) if (other->pid == event->pid)
-			end(clock, other, event->time);
+		for_each_timeline (other, clock)
+			if (other->pid == event->pid)
+				end(clock, other, event->time);
 	}
 	begin(clock, event, STATE_RUNNING);
 }
@@ -268,15 +269,18 @@ void wall_clock_waiting(struct wall_clock *clock, const struct event *sample, ui
 
 void wall_clock_advance(struct wall_clock *clock, uint64_t time)
 {
-	for_each_timeline(thread, clock) if (thread->exited && thread->counted + AFTERLIFE < time)
-		g_hash_table_iter_remove(&threads_);
-	else if (thread->state == STATE_BLOCKED && thread->counted + LONG_WAIT < time)
-		count_until(clock, thread, time);
+	for_each_timeline (thread, clock) {
+		if (thread->exited && thread->counted + AFTERLIFE < time)
+			g_hash_table_iter_remove(&threads_);
+		else if (thread->state == STATE_BLOCKED && thread->counted + LONG_WAIT < time)
+			count_until(clock, thread, time);
+	}
 }
 
 void wall_clock_settle(struct wall_clock *clock, uint64_t time)
 {
-	for_each_timeline(thread, clock) settle(clock, thread, time);
+	for_each_timeline (thread, clock)
+		settle(clock, thread, time);
 }
 
 static uint32_t copy_string(struct profile *to, const struct profile *from, uint32_t id)
@@ -303,8 +307,7 @@ void wall_clock_switch_profile(struct wall_clock *clock, struct profile *profile
 {
 	const struct profile *old = clock->profile;
 	VEC(uint32_t) locations = {0};
-	for_each_timeline(thread, clock)
-	{
+	for_each_timeline (thread, clock) {
 		for (uint32_t at = thread->wait_stack; at; at = old->stacks.items[at].parent)
 			vec_push(&locations, old->stacks.items[at].location);
 		thread->wait_stack = thread->timer_stack = 0;

@@ -20,9 +20,6 @@ enum { CPUS_PER_THREAD = 8 };
 /* How many wakeups for maps and processes may come in a row before they are paced. */
 enum { TRACKING_BURST = 100 };
 
-/* Below this many samples a second, little may be spent, and a short process matters little. */
-enum { FRUGAL_FREQUENCY = 100 };
-
 struct drainer {
 	struct drain *drain;
 	pthread_t thread;
@@ -252,7 +249,7 @@ struct kiln_error *drain_start(const struct drain_parts *parts, struct drain **s
 	int stop_fd = eventfd(0, EFD_CLOEXEC);
 	if (stop_fd < 0)
 		return error_errno(errno, "cannot make an eventfd");
-	bool frugal = parts->events->plan->frequency < FRUGAL_FREQUENCY;
+	bool frugal = plan_is_frugal(parts->events->plan);
 	uint64_t period = SECOND / MAX(parts->events->plan->frequency, 1);
 	struct drain *drain = g_new(struct drain, 1);
 	*drain = (struct drain){

@@ -1,6 +1,7 @@
 #include "record/event_set.h"
 
 #include "record/bpf/capture.h"
+#include "record/ring_sizes.h"
 #include "system/permissions.h"
 #include "system/text_file.h"
 
@@ -9,10 +10,6 @@
 #include <sys/resource.h>
 
 enum {
-	KILOBYTE = 1024,
-	MEGABYTE = 1024 * KILOBYTE,
-	SMALLEST_RING = 128 * KILOBYTE,
-	ALL_RINGS = 512 * MEGABYTE,
 	SPARE_DESCRIPTORS = 40, /* for binaries, debug files and the output */
 	TARGETS_IN_SAMPLE = 16,
 };
@@ -39,26 +36,6 @@ static bool raise_limit(int resource, rlim_t wanted)
 	return false;
 }
 
-/* Room for about 60 ms of samples with a full copy each, which outlasts most scheduling delays. */
-size_t event_set_ring_size(const struct plan *plan, size_t cpu_count, size_t largest_sample)
-{
-	size_t wanted = MIN((size_t)plan->frequency * 4 * KILOBYTE, 16 * MEGABYTE);
-	/* BPF copies less of most stacks, and far more of a few. */
-	if (largest_sample) {
-		size_t most = plan->frequency < 100 ? 32 * MEGABYTE / cpu_count : SIZE_MAX;
-		wanted = MIN(MAX(4 * largest_sample, MIN(wanted, 8 * MEGABYTE)), most);
-	}
-	vec_for_each (sampler, &plan->samplers)
-		if (sampler_is_bursty(sampler))
-			wanted = MAX(wanted, largest_sample && sampler_can_use_bpf(sampler)
-						     ? 16 * MEGABYTE
-						     : 64 * MEGABYTE);
-	size_t size = MEGABYTE / 2;
-	while (size < wanted && 2 * size * cpu_count <= ALL_RINGS)
-		size *= 2;
-	return size;
-}
-
 static void close_rings(struct event_set *set)
 {
 	vec_for_each (cpu, &set->cpus) {
@@ -69,15 +46,11 @@ static void close_rings(struct event_set *set)
 
 static int open_rings(struct event_set *set, size_t size)
 {
-	size_t tracking_size = CLAMP(size / 16, MAX(64 * KILOBYTE, getpagesize()), 512 * KILOBYTE);
-	size_t watermark = MEGABYTE;
-	vec_for_each (sampler, &set->plan->samplers)
-		if (sampler_is_bursty(sampler))
-			watermark = 128 * KILOBYTE;
+	size_t watermark = sample_ring_watermark(set->plan, size);
 	vec_for_each (cpu, &set->cpus) {
-		int errnum = ring_open(&cpu->tracking, cpu->cpu, tracking_size, 1);
+		int errnum = ring_open(&cpu->tracking, cpu->cpu, tracking_ring_size(size), 1);
 		if (!errnum && cpu->sampled)
-			errnum = ring_open(&cpu->samples, cpu->cpu, size, MIN(size / 8, watermark));
+			errnum = ring_open(&cpu->samples, cpu->cpu, size, watermark);
 		if (errnum) {
 			close_rings(set);
 			return errnum;
@@ -120,7 +93,7 @@ struct kiln_error *event_set_map_rings(struct event_set *set, const struct cpu_l
 	raise_limit(RLIMIT_MEMLOCK, 2 * size * set->cpus.count);
 	int errnum;
 	while (((errnum = open_rings(set, size)) == EPERM || errnum == ENOMEM) &&
-	       size > SMALLEST_RING) {
+	       size > SMALLEST_SAMPLE_RING) {
 		size /= 2;
 		set->small_rings = true;
 	}

@@ -49,9 +49,6 @@ struct event_set {
 /* Borrows `plan` and `bpf`. */
 void event_set_init(struct event_set *set, struct plan *plan, struct bpf_capture *bpf);
 
-/* What each CPU's ring should hold. `largest_sample` is 0 unless BPF takes the samples. */
-size_t event_set_ring_size(const struct plan *plan, size_t cpu_count, size_t largest_sample);
-
 /* `sampled` may be empty for all of `online`. The rings may come out smaller than `size`. */
 MUST_USE struct kiln_error *event_set_map_rings(struct event_set *set,
 						const struct cpu_list *online,

@@ -55,4 +55,10 @@ bool sampler_needs_counter(const struct sampler *sampler);
 /* Whether its samples can come microseconds apart, as when each page fault is one. */
 bool sampler_is_bursty(const struct sampler *sampler);
 
+/* At so low a rate the recording is to cost next to nothing, and a short process matters little. */
+static inline bool plan_is_frugal(const struct plan *plan)
+{
+	return plan->frequency < 100;
+}
+
 void plan_deinit(struct plan *plan);

@@ -4,6 +4,7 @@
 #include "record/bpf/capture.h"
 #include "record/bpf/piece.h"
 #include "record/clock.h"
+#include "record/ring_sizes.h"
 #include "record/state.h"
 
 #include <errno.h>
@@ -55,13 +56,13 @@ static size_t choose_capture(struct recorder *recorder, const struct record_sett
 	vec_for_each (sampler, &plan->samplers)
 		wanted |= sampler_can_use_bpf(sampler);
 	size_t limit = MIN(settings->stack_size ?: DEFAULT_STACK_LIMIT, LARGEST_STACK_LIMIT);
-	size_t ring_size = event_set_ring_size(plan, cpu_count, limit);
+	size_t ring_size = sample_ring_size(plan, cpu_count, limit);
 	if (wanted && !settings->no_bpf && plan->sees_kernel)
 		recorder->bpf_error =
 			bpf_capture_create(plan, *vec_last(&recorder->online.cpus) + 1,
 					   MIN(limit, ring_size / 2), &recorder->bpf);
 	if (!recorder->bpf)
-		return event_set_ring_size(plan, cpu_count, 0);
+		return sample_ring_size(plan, cpu_count, 0);
 	plan_use_bpf(plan);
 	return ring_size;
 }
