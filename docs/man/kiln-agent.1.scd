@@ -24,6 +24,10 @@ The targets and events of *kiln-record*(1) apply, as do its *--symfs* and
 *--interval* _SECONDS_
 	How often to make a profile. The default is 15.
 
+*--renew* _SECONDS_
+	How often to start a new recording of a machine or a cgroup, which lets go
+	of binaries that no longer run. The default is 3600.
+
 *--output-dir* _DIR_
 	Keep the profiles in _DIR_ as *kiln-*_TIME_*.kiln*, in place of a server.
 

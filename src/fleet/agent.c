@@ -10,7 +10,7 @@
 enum {
 	GRACE_SECONDS = 5,
 	/* A recording keeps each binary that it has met, so it is renewed now and then. */
-	RENEW_SECONDS = 3600,
+	SETTLE_SECONDS = 120,
 	RENEW_GROWTH = 32 << 20,
 };
 
@@ -21,7 +21,7 @@ struct agent {
 	struct binary_store *store;
 	struct recording *recording;
 	int64_t end, renewed_at; /* microseconds */
-	int64_t settled_memory;	 /* after the first interval of this recording, or 0 */
+	int64_t settled_memory;	 /* once this recording has met the usual binaries */
 	uint64_t covered_until;	 /* on the samples' clock */
 	size_t dropped;
 };
@@ -118,9 +118,11 @@ static bool should_renew(struct agent *agent)
 		return false;
 	g_autofree char *status = text_file_read("/proc/self/status");
 	int64_t memory = status ? g_ascii_strtoll(text_field(status, "VmRSS"), NULL, 10) * 1024 : 0;
-	agent->settled_memory = agent->settled_memory ?: memory;
+	int64_t age = g_get_monotonic_time() - agent->renewed_at;
+	if (!agent->settled_memory || age < (int64_t)SETTLE_SECONDS * G_USEC_PER_SEC)
+		agent->settled_memory = memory;
 	return memory > agent->settled_memory + RENEW_GROWTH ||
-	       g_get_monotonic_time() - agent->renewed_at > (int64_t)RENEW_SECONDS * G_USEC_PER_SEC;
+	       (uint64_t)age * 1000 > agent->options->renewal;
 }
 
 static struct kiln_error *end_interval(struct agent *agent)

@@ -10,7 +10,7 @@ enum { AGENT_FREQUENCY = 19 };
 struct agent_options {
 	struct record_settings settings;
 	struct binary_search search; /* its reporter gets the agent's warnings too */
-	uint64_t interval;	     /* nanoseconds */
+	uint64_t interval, renewal;  /* nanoseconds */
 	struct push_client *client;  /* borrowed; NULL keeps .kiln files in `folder` */
 	struct series_labels labels;
 	const char *folder;

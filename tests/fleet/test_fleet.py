@@ -233,3 +233,21 @@ def test_the_units_capabilities_are_enough_for_another_users_service(server):
     assert upload.labels["cgroup"].endswith(cgroup.name)
     assert upload.labels["service_name"] == cgroup.stem
     assert re.search(r"(?s)(?=.* inner )(?=.* vfs_read )", pprof_raw(upload))
+
+
+def test_a_renewed_recording_counts_each_sample_once():
+    with own_cgroup() as cgroup:
+        if not cgroup:
+            pytest.skip("needs root and cgroup v2")
+        with subprocess.Popen(inside(cgroup, build(BUSY))) as target:
+            flags = ["--interval", "0.1", "--renew", "0.1", "--duration", "1.2", "-F", "499"]
+            done = kiln("agent", "--cgroup", cgroup, "--output-dir", "kept", *flags, status=None)
+            target.kill()
+    assert done.returncode == 0, done.stderr
+    files = sorted(Path("kept").iterdir())
+    assert len(files) >= 3
+    scripts = "".join(kiln("export", "--format", "script", path).stdout for path in files)
+    times = [float(time) for time in re.findall(r" (\d+\.\d+): ", scripts)]
+    assert len(times) > 20 and times == sorted(times)
+    # Two recordings at once would put samples at half the spacing.
+    assert sum(b - a < 0.0015 for a, b in zip(times, times[1:], strict=False)) <= len(files)

@@ -5,18 +5,20 @@
 #include "cli/record_signals.h"
 #include "cli/search_options.h"
 
-enum { KEY_INTERVAL = 0x400, KEY_OUTPUT_DIR, KEY_SPOOL_DIR, KEY_MAX_SIZE };
+enum { KEY_INTERVAL = 0x400, KEY_OUTPUT_DIR, KEY_SPOOL_DIR, KEY_MAX_SIZE, KEY_RENEW };
 
 struct arguments {
 	struct record_options record;
 	struct push_options push;
 	struct search_options search;
 	const char *output_dir, *spool_dir;
-	double interval, megabytes;
+	double interval, renewal, megabytes;
 };
 
 static const struct argp_option options[] = {
 	{"interval", KEY_INTERVAL, "SECONDS", 0, "Make a profile this often (15)"},
+	{"renew", KEY_RENEW, "SECONDS", 0,
+	 "Let go of binaries that no longer run this often (3600)"},
 	{"output-dir", KEY_OUTPUT_DIR, "DIR", 0, "Keep profiles in DIR, in place of a server"},
 	{"spool-dir", KEY_SPOOL_DIR, "DIR", 0, "Keep uploads in DIR until the server has them"},
 	{"max-size", KEY_MAX_SIZE, "MB", 0, "Drop the oldest files in the folder above this (512)"},
@@ -43,6 +45,9 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		break;
 	case KEY_INTERVAL:
 		arguments->interval = parse_number(state, argument, 0.05, 86400);
+		break;
+	case KEY_RENEW:
+		arguments->renewal = parse_number(state, argument, 0.05, 1e9);
 		break;
 	case KEY_OUTPUT_DIR:
 		arguments->output_dir = argument;
@@ -95,6 +100,7 @@ static struct kiln_error *serve(struct arguments *arguments, struct push_client 
 		.search = {arguments->search.symfs, arguments->search.debug_dirs,
 			   {.warning = cli_reporter().warning}},
 		.interval = (uint64_t)(arguments->interval * 1e9),
+		.renewal = (uint64_t)(arguments->renewal * 1e9),
 		.client = client,
 		.labels = arguments->push.labels,
 		.folder = arguments->output_dir ?: arguments->spool_dir ?: spool,
@@ -113,7 +119,7 @@ static struct kiln_error *serve(struct arguments *arguments, struct push_client 
 
 static int run(int argc, char **argv)
 {
-	struct arguments arguments = {.interval = 15, .megabytes = 512};
+	struct arguments arguments = {.interval = 15, .renewal = 3600, .megabytes = 512};
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
 	struct push_client *client = NULL;
 	struct kiln_error *error = NULL;
