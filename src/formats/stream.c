@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 enum { FIRST_CAPACITY = 256 * 1024, MOST_IN_MEMORY = 16 << 20, MAX_SPOOLED_GB = 64 };
+enum { MOST_KEPT = 40 << 20 };
 
 void stream_init(struct stream *stream, struct bytes bytes)
 {
@@ -81,8 +82,11 @@ void stream_deinit(struct stream *stream)
 void stream_release_pages(struct stream *stream)
 {
 	/* Pages that are needed again come back from the page cache. */
+	size_t size = stream->mapping.size;
+	if (stream->needed_from && stream->offset - stream->needed_from <= MOST_KEPT)
+		size = MIN(size, stream->needed_from & ~(uint64_t)0xffff);
 	if (stream->mapping.data)
-		madvise((void *)stream->mapping.data, stream->mapping.size, MADV_DONTNEED);
+		madvise((void *)stream->mapping.data, size, MADV_DONTNEED);
 	stream->touched = 0;
 }
 

@@ -26,6 +26,7 @@ struct stream {
 	size_t capacity;
 	struct bytes mapping;
 	size_t touched;
+	uint64_t needed_from; /* if not 0, the offset from which bytes will soon be read again */
 };
 
 /* "-" is standard input. */

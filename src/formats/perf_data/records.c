@@ -12,7 +12,8 @@ enum { UNPACK_STEP = 256 * 1024, DIRECTORY_STEP = 256 * 1024 };
 struct source {
 	struct perf_file *file;
 	struct stream *stream;
-	uint64_t end; /* offset */
+	uint64_t end;	      /* offset */
+	uint64_t round_start; /* offset */
 	bool is_done;
 	uint64_t time; /* of its last record */
 
@@ -87,7 +88,10 @@ static inline struct kiln_error *take(struct source *source, struct header heade
 	/* Every buffer has been drained once more, so nothing can precede the last round's end. */
 	uint64_t limit = file->round_time;
 	file->round_time = file->latest_time;
-	return perf_file_deliver(file, limit);
+	TRY(perf_file_deliver(file, limit));
+	source->stream->needed_from = source->round_start;
+	source->round_start = source->stream->offset;
+	return NULL;
 }
 
 /* Takes the whole records that have been unpacked, and keeps the rest. */
