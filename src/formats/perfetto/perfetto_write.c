@@ -200,6 +200,14 @@ static void write_tracks(struct perfetto_writer *writer, const struct tracks *tr
 	}
 }
 
+static uint64_t wall_tick(const struct profile *profile, uint32_t event)
+{
+	double total = 0;
+	for (size_t i = 0; i < profile->samples.count; i++)
+		total += profile->samples.event[i] == event ? (double)profile->samples.weight[i] : 0;
+	return MAX(sampling_interval(profile, event), (uint64_t)MIN(total / MOST_WALL_SAMPLES, 1e18));
+}
+
 struct kiln_error *perfetto_write(const struct profile *profile, struct output *output)
 {
 	CLEANUP(selection_deinit) struct selection selection;
@@ -218,8 +226,7 @@ struct kiln_error *perfetto_write(const struct profile *profile, struct output *
 	for (size_t i = 0; i < G_N_ELEMENTS(buffers); i++)
 		*buffers[i] = g_string_new(NULL);
 	if (tally_of_event(profile, selection.event) == TALLY_MICROSECONDS)
-		writer.tick = MAX(sampling_interval(profile, selection.event),
-				  selection.cost.weight / MOST_WALL_SAMPLES);
+		writer.tick = wall_tick(profile, selection.event);
 	CLEANUP(tracks_deinit) struct tracks tracks;
 	tracks_init(&tracks, profile, selection.event);
 	end_packet(&writer, profile->info.start_time);

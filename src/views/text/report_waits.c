@@ -33,16 +33,12 @@ static void build_waits(struct tree *waits, const struct call_tree *calls)
 	const struct function *functions = calls->profile->functions.items;
 	g_autofree struct place *places = g_new0(struct place, calls->tree.node_count);
 	CLEANUP(tree_builder_deinit) struct tree_builder builder = {0};
-	g_autofree uint32_t *outside = g_new0(uint32_t, calls->tree.node_count);
 	for (uint32_t i = 1; i < calls->tree.node_count; i++) {
 		const struct tree_node *node = &calls->tree.nodes[i];
 		struct place above = places[i] = places[node->parent];
-		outside[i] = outside[node->parent];
-		if (!(functions[node->key].flags & FUNCTION_KERNEL)) {
-			if (functions[node->key].module != functions[above.function].module)
-				outside[i] = above.function;
-			places[i] = (struct place){node->key, outside[i]};
-		}
+		bool enters = functions[node->key].module != functions[above.function].module;
+		if (!(functions[node->key].flags & FUNCTION_KERNEL))
+			places[i] = (struct place){node->key, enters ? above.function : above.caller};
 		if (!node->self.weight)
 			continue;
 		uint32_t branch =
