@@ -69,14 +69,19 @@ static uint32_t copy_function(struct copy *copy, uint32_t id)
 	return copy->functions[id] = profile_intern_function(copy->to, function);
 }
 
+/* 0 once only `base` are left. */
+static uint32_t pop_pending(struct copy *copy, size_t base)
+{
+	return copy->pending.count > base ? copy->pending.items[--copy->pending.count] : 0;
+}
+
 /* Runs the statement after it for `id` and the rows that it leads to by `link`, last first. */
 #define FOR_EACH_UNCOPIED(row, copy, table, link, id) \
 	size_t base_ = (copy)->pending.count; \
 	for (uint32_t at_ = (id); at_ && !(copy)->table[at_]; \
 	     at_ = (copy)->from->table.items[at_].link) \
 		vec_push(&(copy)->pending, at_); \
-	for (uint32_t row; (copy)->pending.count > base_ && \
-			   (row = (copy)->pending.items[--(copy)->pending.count]);)
+	for (uint32_t row; (row = pop_pending(copy, base_));)
 
 static uint32_t copy_frame(struct copy *copy, uint32_t id)
 {

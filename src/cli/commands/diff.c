@@ -134,20 +134,25 @@ static const char *event_name(const struct profile *profile, uint32_t event)
 	return profile_string(profile, profile->events.items[event].name);
 }
 
+/* "cycles" for "cycles:u", but all of "sched:sched_switch". Free with g_free. */
+static char *without_modifiers(const char *name)
+{
+	const char *colon = strrchr(name, ':');
+	bool has_some = colon && !colon[1 + strspn(colon + 1, "ukhpPHG")];
+	return g_strndup(name, has_some ? (size_t)(colon - name) : strlen(name));
+}
+
 /* Any two clocks of CPU time are alike, and so are events that differ in modifiers. */
 static bool events_are_alike(const struct selection *first, const struct profile *profile,
 			     uint32_t event)
 {
-	const char *a = event_name(first->profile, first->event), *b = event_name(profile, event);
-	const char *modifiers = strrchr(a, ':');
-	size_t size = modifiers && !modifiers[1 + strspn(modifiers + 1, "ukhpPHG")]
-			      ? (size_t)(modifiers - a)
-			      : strlen(a);
+	g_autofree char *a = without_modifiers(event_name(first->profile, first->event));
+	g_autofree char *b = without_modifiers(event_name(profile, event));
 	if ((first->profile->events.items[first->event].flags ^
 	     profile->events.items[event].flags) &
 	    EVENT_WALL)
 		return false;
-	return (strncmp(a, b, size) == 0 && (!b[size] || b[size] == ':')) ||
+	return strcmp(a, b) == 0 ||
 	       (event == profile->info.default_event && event_is_time(profile, event) &&
 		event_is_time(first->profile, first->event));
 }

@@ -204,8 +204,10 @@ static uint64_t wall_tick(const struct profile *profile, uint32_t event)
 {
 	double total = 0;
 	for (size_t i = 0; i < profile->samples.count; i++)
-		total += profile->samples.event[i] == event ? (double)profile->samples.weight[i] : 0;
-	return MAX(sampling_interval(profile, event), (uint64_t)MIN(total / MOST_WALL_SAMPLES, 1e18));
+		total +=
+			profile->samples.event[i] == event ? (double)profile->samples.weight[i] : 0;
+	return MAX(sampling_interval(profile, event),
+		   (uint64_t)MIN(total / MOST_WALL_SAMPLES, 1e18));
 }
 
 struct kiln_error *perfetto_write(const struct profile *profile, struct output *output)

@@ -154,7 +154,9 @@ size_t page_warnings(struct page *page, const struct selection *selection)
 	}
 	if (modules > MOST_MODULE_NOTES) {
 		g_autofree char *message = g_strdup_printf(
-			"Other modules with nameless frames: %zu (%s self). `kiln info --json` lists all.", modules - MOST_MODULE_NOTES, format_share(other_share).text);
+			"Other modules with nameless frames: %zu (%s self). `kiln info --json` "
+			"lists all.",
+			modules - MOST_MODULE_NOTES, format_share(other_share).text);
 		page_wrap(page, STYLE_PLAIN, "! ", message);
 	}
 	return quality.notes.count;

@@ -38,7 +38,8 @@ static void build_waits(struct tree *waits, const struct call_tree *calls)
 		struct place above = places[i] = places[node->parent];
 		bool enters = functions[node->key].module != functions[above.function].module;
 		if (!(functions[node->key].flags & FUNCTION_KERNEL))
-			places[i] = (struct place){node->key, enters ? above.function : above.caller};
+			places[i] =
+				(struct place){node->key, enters ? above.function : above.caller};
 		if (!node->self.weight)
 			continue;
 		uint32_t branch =
