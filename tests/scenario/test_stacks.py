@@ -242,3 +242,16 @@ def test_a_real_program_unwinds_the_same_without_its_unwind_tables():
     program.write_bytes(contents)
     same = sum(a == b for a, b in zip(addresses(), expected, strict=True))
     assert tables and max(map(len, expected)) > 10 and same >= 0.97 * len(expected)
+
+
+@x86_only
+@pytest.mark.once
+def test_cgo_whose_c_code_overwrites_the_frame_pointer():
+    need("go", "gcc")
+    need_root()
+    run("go", "build", "-o", "prog", STACKS / "cgo.go")
+    below = r"runtime\.asmcgocall;c_middle;c_leaf$"
+    whole = rf"^prog;runtime\.goexit;.*;main\.enter;.*;runtime\.cgocall;{below}"
+    assert_share(through(record("./prog", "lose"), ";c_leaf$"), whole, 1)
+    cut = through(record("./prog", "lose", ordinary=True), ";c_leaf$")
+    assert_share(cut, rf"^prog;\[truncated\];{below}", 1)

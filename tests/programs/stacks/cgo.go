@@ -1,4 +1,4 @@
-// Calls C, which calls back into Go.
+// Calls C, which calls back into Go. With an argument, the C code keeps data in the frame pointer.
 package main
 
 /*
@@ -6,18 +6,24 @@ void back(void);
 
 __attribute__((noinline)) static void c_leaf(void)
 {
-	for (volatile long i = 0; i < 40000000; i++)
+	for (volatile long i = 0; i < 80000000; i++)
 		;
 }
 
-__attribute__((noinline)) static void c_middle(void)
+__attribute__((noinline)) static void c_middle(int overwrite)
 {
+#ifdef __x86_64__
+	register long saved __asm__("rbp");
+	if (overwrite)
+		__asm__ volatile("mov $1, %0" : "=r"(saved));
+#endif
 	c_leaf();
 	back();
 	__asm__ volatile("");
 }
 */
 import "C"
+import "os"
 
 var sink uint64 = 3
 
@@ -29,6 +35,6 @@ func back() {
 }
 
 //go:noinline
-func enter() { C.c_middle() }
+func enter() { C.c_middle(C.int(len(os.Args) - 1)) }
 
 func main() { enter() }
