@@ -158,7 +158,7 @@ void tasks_fork(struct tasks *tasks, const struct event *event)
 /* The other threads are gone, and the one that called exec has taken the main thread's tid. */
 void tasks_exec(struct tasks *tasks, const struct event *event)
 {
-	add_task(tasks, event->pid, g_strdup(event->name), event->time);
+	add_task(tasks, event->pid, g_strdup(event->name), event->time)->came_from_exec = true;
 }
 
 static void reap(struct tasks *tasks, const struct exited_thread *exited)

@@ -82,6 +82,13 @@ static void unwind(struct user_stacks *stacks, const struct event *event,
 	registers_from_perf(&sample.registers, layout, from->registers.mask,
 			    from->registers.values);
 
+	/* During exec, the registers are still those of the program that is gone. */
+	struct code_region region;
+	if (from->kernel.count && task->came_from_exec && from->copy_count && !sample.piece_count &&
+	    !find_code(stacks, sample.registers.value[layout->pc], &region))
+		return;
+	task->came_from_exec &= !sample.piece_count;
+
 	bool can_walk = registers_have(&sample.registers, layout->pc) &&
 			(from->copy_count ||
 			 (stacks->tasks->live && registers_have(&sample.registers, layout->sp)));

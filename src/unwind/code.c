@@ -165,6 +165,19 @@ enum call_kind code_call_before(struct code_reader *code, uint64_t address, uint
 	return (word & 0xfefff000) == 0xd63f0000 ? CALL_INDIRECT : CALL_NONE;
 }
 
+bool code_keeps_link_register(struct code_reader *code, uint64_t start, uint64_t pc)
+{
+	if (pc - start > CODE_PAGE_SIZE)
+		return false;
+	for (uint64_t at = start, callee; at < pc; at += 4) {
+		struct cursor cursor = code_cursor(code, at);
+		bool saves = (cursor_u32(&cursor) & 0xfe407fff) == 0xa8007bfd; /* stp x29, x30, [sp] */
+		if (saves || code_call_before(code, at + 4, &callee) != CALL_NONE)
+			return false;
+	}
+	return true;
+}
+
 bool code_is_signal_return(struct code_reader *code, uint64_t address)
 {
 	/* Each loads the number of rt_sigreturn and makes the system call. */

@@ -41,6 +41,9 @@ enum call_kind { CALL_UNKNOWN, CALL_NONE, CALL_INDIRECT, CALL_DIRECT };
 /* The call that ends at `address`. `callee` is set for CALL_DIRECT. */
 enum call_kind code_call_before(struct code_reader *code, uint64_t address, uint64_t *callee);
 
+/* On arm64: whether the code from `start` up to `pc`, which is near, makes no frame or call. */
+bool code_keeps_link_register(struct code_reader *code, uint64_t start, uint64_t pc);
+
 /* Whether `address` is in the stub through which a signal handler returns to the kernel. */
 bool code_is_signal_return(struct code_reader *code, uint64_t address);
 

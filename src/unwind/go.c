@@ -4,6 +4,8 @@
 
 #include <elf.h>
 
+#define SYSTEM_STACK "runtime.systemstack"
+
 static bool is_one_of(const char *name, const char *const *names)
 {
 	return g_str_has_prefix(name, "runtime.") &&
@@ -24,7 +26,7 @@ const struct rule *go_rule(struct rules *rules, struct binary *binary, uint64_t 
 		return rules_intern(rules, RULE_ROOT, NULL);
 
 	int32_t size = frame.sp_delta, word = layout->word_size;
-	bool to_system = strcmp(frame.name, "runtime.systemstack") == 0,
+	bool to_system = strcmp(frame.name, SYSTEM_STACK) == 0,
 	     to_c = strcmp(frame.name, "runtime.asmcgocall") == 0;
 	/* cgocallback lays out its frames on both stacks so that their sizes hold. */
 	bool moves = to_system || to_c ||
@@ -95,4 +97,15 @@ bool go_hidden_caller(struct walk *walk, const struct rule *rule, uint64_t retur
 		     rule->kind == RULE_GO_CALLS_C;
 	return is_go && walk->layout->machine == EM_X86_64 &&
 	       code_call_before(&walk->rules->code, return_address, address) == CALL_DIRECT;
+}
+
+bool go_starts_system_stack(struct walk *walk)
+{
+	const struct walk_frame *last = vec_last(&walk->frames);
+	struct code_region region;
+	struct go_frame frame;
+	return (last->rule->kind == RULE_GO || last->rule->kind == RULE_GO_SYSTEM_STACK) &&
+	       code_find(&walk->rules->code, walk_frame_address(last), &region) && region.binary &&
+	       binary_go_frame(region.binary, walk_frame_address(last) - region.bias, &frame) &&
+	       strcmp(frame.name, SYSTEM_STACK) == 0;
 }

@@ -12,6 +12,7 @@ enum {
 	MAX_SAVE_AREA = 128,
 	SMALL_FRAME = 32,
 	CHECKED_CALLS = 8,
+	NEARBY = 4096,
 };
 
 static bool is_code(struct walk *walk, uint64_t pc)
@@ -245,10 +246,12 @@ static bool step_from_frameless(struct walk *walk)
 		    !walk_return_site(walk, &pc))
 			return false;
 		/* After a call, lr points into the function itself. */
-		enum call_fit fit = call_fit(&walk->rules->code, pc, frame->pc);
+		uint64_t callee;
+		bool is_own = code_call_before(&walk->rules->code, pc, &callee) == CALL_DIRECT &&
+			      code_keeps_link_register(&walk->rules->code, callee, frame->pc);
+		bool is_far = frame->pc - pc + NEARBY > 2 * NEARBY;
 		struct cfi_row row = {.cfa_register = ARM64_SP, .return_address = ARM64_LR};
-		return (fit == FIT_NAMED ||
-			(fit == FIT_POSSIBLE && frame->pc - pc + 4096 > 8192)) &&
+		return (is_own || (is_far && call_fit(&walk->rules->code, pc, frame->pc) >= FIT_POSSIBLE)) &&
 		       walk_apply(walk, rules_intern(walk->rules, RULE_TRACED, &row)) == STEP_TAKEN;
 	}
 	if (walk_read_word(walk, slot, &pc) && frame->fp_known && pc == frame->fp)

@@ -146,10 +146,16 @@ bool unwinder_walk(struct unwinder *unwinder, const struct unwind_target *target
 	if (whole || count < walk->frames.count)
 		return whole;
 	size_t walked = out->count;
-	/* Go's system stack is a stack of its own, whether or not the goroutine can be seen. */
-	return follow_chain(walk, out) ||
-	       (out->count == walked &&
-		vec_last(&walk->frames)->rule->kind == RULE_GO_SYSTEM_STACK);
+	if (follow_chain(walk, out))
+		return true;
+	/*
+	 * Go's system stack is a stack of its own, whether or not the goroutine can be seen. arm64's
+	 * kernel ends its chain at a record that lies lower than the one before.
+	 */
+	if (out->count > walked + 2 || !go_starts_system_stack(walk))
+		return false;
+	out->count = walked;
+	return true;
 }
 
 bool unwinder_is_leaf(struct unwinder *unwinder, const struct unwind_target *target,

@@ -91,3 +91,6 @@ enum step walk_to_goroutine(struct walk *walk);
  */
 bool go_hidden_caller(struct walk *walk, const struct rule *rule, uint64_t return_address,
 		      uint64_t *address);
+
+/* Whether the last frame is the one with which Go has moved to the system stack. */
+bool go_starts_system_stack(struct walk *walk);
