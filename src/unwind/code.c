@@ -28,8 +28,10 @@ static struct code_page *page_slot(struct code_reader *code, uint64_t address)
 
 void code_forget(struct code_reader *code, uint64_t address)
 {
-	page_slot(code, address)->version = 0;
-	page_slot(code, address + CODE_PAGE_SIZE)->version = 0;
+	/* A page that could not be read is that of a process that is gone. */
+	for (uint64_t next = 0; next <= CODE_PAGE_SIZE && code->pages; next += CODE_PAGE_SIZE)
+		if (page_slot(code, address + next)->readable)
+			page_slot(code, address + next)->version = 0;
 }
 
 static struct bytes rest_of_page(struct code_reader *code, uint64_t address)

@@ -8,6 +8,7 @@
 enum {
 	MAX_SEARCH_BYTES = 128 << 10,
 	MAX_CANDIDATES = 256,
+	MAX_FAILED_TRIALS = 512,
 	MAX_TRIAL_STEPS = 48,
 	MAX_SAVE_AREA = 128,
 	SMALL_FRAME = 32,
@@ -110,6 +111,8 @@ static bool rest_unwinds(struct walk *walk, bool may_defer, bool only_files)
 	unsigned switches = walk->stack_switches, steps = 0;
 	const struct rule *rule = vec_last(&walk->frames)->rule;
 	enum step step;
+	if (walk->failed_trials >= MAX_FAILED_TRIALS)
+		return false;
 	walk->on_trial = true;
 	while ((step = walk_step(walk)) == STEP_TAKEN && ++steps < MAX_TRIAL_STEPS)
 		continue;
@@ -126,6 +129,7 @@ static bool rest_unwinds(struct walk *walk, bool may_defer, bool only_files)
 	walk->frames.count = count;
 	walk->stack_switches = switches;
 	vec_last(&walk->frames)->rule = rule;
+	walk->failed_trials += !unwinds;
 	return unwinds;
 }
 

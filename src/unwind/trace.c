@@ -340,6 +340,9 @@ static bool find_return(struct code_reader *code, uint64_t pc, bool after_call, 
 
 bool trace_to_return(struct code_reader *code, uint64_t pc, bool after_call, struct cfi_row *row)
 {
+	struct instruction first;
+	if (!code_decode(code, pc, &first))
+		return false;
 	if (find_return(code, pc, after_call, false, row))
 		return true;
 	/* Interpreters that runtimes generate jump between pieces that are no one function. */

@@ -127,7 +127,7 @@ bool unwinder_walk(struct unwinder *unwinder, const struct unwind_target *target
 	}
 	walk->sample = sample;
 	walk->piece = sample->piece_count ? sample->pieces[0] : (struct stack_piece){0};
-	walk->piece_index = walk->frames.count = walk->stack_switches = 0;
+	walk->piece_index = walk->frames.count = walk->stack_switches = walk->failed_trials = 0;
 	vec_push(&walk->frames, (struct walk_frame){
 					.pc = registers->value[layout->pc],
 					.sp = registers->value[layout->sp],

@@ -21,7 +21,7 @@ struct walk {
 	struct stack_piece piece; /* the one that was read last */
 	size_t piece_index;
 	VEC(struct walk_frame) frames; /* innermost first; steps start from the last */
-	unsigned stack_switches;
+	unsigned stack_switches, failed_trials;
 	bool on_trial;	/* the last frames come from a guess, so their registers may be wrong */
 	bool left_copy; /* the last step failed for want of memory that was not copied */
 };

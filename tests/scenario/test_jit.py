@@ -7,19 +7,21 @@ import pytest
 from harness import NOBODY, assert_share, build, folded, kiln, need, need_root, run, share
 from test_stacks import MAIN, STACKS, both_users, record_with_perf, through, x86_only
 
+IN_SHELL = ["sh", "-c", 'echo /tmp/perf-$$.map >> out; exec "$@"', "sh"]
+
 
 @pytest.fixture(autouse=True)
 def remove_perf_maps():
-    """Runtimes write them to /tmp, and reports name the ones that were read."""
+    """Runtimes write them to /tmp. IN_SHELL lists their names in the file `out`."""
+    Path("out").touch()
+    Path("out").chmod(0o666)
     yield
     for listing in re.findall(r"/tmp/perf-\d+\.map", Path("out").read_text()):
         Path(listing).unlink(missing_ok=True)
 
 
 def record(*command, ordinary=False):
-    """The folded stacks. The shell puts the name of the perf map in the file `out`."""
-    script = 'echo /tmp/perf-$$.map > out; exec "$@"'
-    kiln("record", "--", "sh", "-c", script, "sh", *command, ordinary=ordinary)
+    kiln("record", "--", *IN_SHELL, *command, ordinary=ordinary)
     return folded()
 
 
@@ -67,7 +69,6 @@ def test_a_file_of_another_user_is_not_trusted(kind):
 
 @x86_only
 def test_jitdump_names_what_perf_recorded():
-    Path("out").touch()
     assert_named(record_with_perf(build(STACKS / "jit.c"), "dump"), "dump")
 
 
@@ -106,5 +107,7 @@ def test_python():
     stacks = through(record("python3.12", "-X", "perf", "busy.py"), "py::leaf")
     assert_share(stacks, r";_start;.*;py::<module>:.*;py::middle:.*;py::leaf:", 0.99)
     assert "python with -X perf" not in report()
+    stacks = through(record_with_perf(*IN_SHELL, "python3.12", "-X", "perf", "busy.py"), "py::leaf")
+    assert_share(stacks, r";_start;.*;py::<module>:.*;py::middle:.*;py::leaf:", 0.99)
     record("python3.12", "busy.py")
     assert "python with -X perf" in report()

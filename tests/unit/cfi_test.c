@@ -159,6 +159,59 @@ static bool find_in_binary(void *binary, uint64_t address G_GNUC_UNUSED, struct 
 	return true;
 }
 
+static bool find_in_text(void *binary, uint64_t address, struct code_region *region)
+{
+	struct section text = binary_section(binary, ".text");
+	*region = (struct code_region){.binary = address & 0x10000 ? binary : NULL};
+	region->generated = !region->binary;
+	return address - text.address < text.bytes.size;
+}
+
+static bool read_text(void *binary, uint64_t address, void *buffer, size_t size)
+{
+	struct bytes bytes = bytes_slice(binary_bytes_at(binary, address), 0, size);
+	return bytes.size && memcpy(buffer, bytes.data, size);
+}
+
+/* Half of the C library passes for generated code, so that every method gets its turn. */
+TEST(unwinding_garbage_ends_and_gives_only_code)
+{
+	enum { WORDS = 512, STACK = 0x70000000 };
+	g_autoptr(BinaryStore) store = binary_store_create(NULL);
+	struct binary *binary;
+	assert_ok(binary_store_open(store, c_library_path(), &binary));
+	struct section text = binary_section(binary, ".text");
+	g_autoptr(GRand) random = g_rand_new_with_seed(5);
+	struct unwinder *unwinder = unwinder_create();
+	size_t longest = 0;
+	for (uint32_t round = 0; round < 300; round++) {
+		uint64_t words[WORDS];
+		for (size_t i = 0; i < WORDS; i++) {
+			uint64_t choices[] = {text.address + g_rand_int(random) % text.bytes.size,
+					      STACK + g_rand_int(random) % WORDS * 8, 0, -(uint64_t)g_rand_int(random)};
+			words[i] = choices[g_rand_int(random) % (2 + round % 3)];
+		}
+		struct stack_piece piece = {STACK, {(const uint8_t *)words, sizeof words - round % 9}};
+		struct unwind_sample sample = {
+			.layout = register_layout_find(round % 4 ? "x86_64" : "aarch64", round % 8 == 1),
+			.registers.known = round % 5 ? UINT64_MAX : ~(UINT64_C(1) << X86_64_RBP),
+			.pieces = &piece, .piece_count = 1, .chain = words, .chain_length = round % 7};
+		memcpy(sample.registers.value, words + 100, sizeof sample.registers.value);
+		sample.registers.value[sample.layout->sp] = STACK;
+		sample.registers.value[sample.layout->pc] = text.address + g_rand_int(random) % text.bytes.size;
+		struct unwind_target target = {1 + round % 8, find_in_text, read_text, binary};
+		InstructionList frames = {0};
+		unwinder_walk(unwinder, &target, &sample, &frames);
+		assert_in_range(frames.count, 1, 40 * WORDS);
+		vec_for_each (address, &frames)
+			assert_in_range(*address, text.address, text.address + text.bytes.size);
+		longest = MAX(longest, frames.count);
+		vec_deinit(&frames);
+	}
+	unwinder_destroy(unwinder);
+	assert_true(longest > 2);
+}
+
 /* A trace goes wrong only past a call that never returns, which a walk's checks then catch. */
 TEST(tracing_finds_the_frame_that_the_compiler_described)
 {
