@@ -5,19 +5,19 @@
 #include <stdint.h>
 
 enum dwarf_x86_64_register {
-	X86_64_RAX,
-	X86_64_RDX,
-	X86_64_RCX,
-	X86_64_RBX,
-	X86_64_RSI,
-	X86_64_RDI,
-	X86_64_RBP,
-	X86_64_RSP,
-	X86_64_R8, /* to r15 in order */
+	X86_64_RAX = 0,
+	X86_64_RDX = 1,
+	X86_64_RCX = 2,
+	X86_64_RBX = 3,
+	X86_64_RSI = 4,
+	X86_64_RDI = 5,
+	X86_64_RBP = 6,
+	X86_64_RSP = 7,
+	X86_64_R8 = 8, /* to r15 in order */
 	X86_64_RIP = 16,
 };
 
-enum dwarf_i386_register { I386_ESP = 4, I386_EBP, I386_EIP = 8 };
+enum dwarf_i386_register { I386_ESP = 4, I386_EBP = 5, I386_EIP = 8 };
 
 /* x0 to x28 are 0 to 28. */
 enum dwarf_arm64_register { ARM64_FP = 29, ARM64_LR, ARM64_SP, ARM64_PC };

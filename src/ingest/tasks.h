@@ -28,7 +28,7 @@ struct task {
 	struct address_space space;
 	struct address_space data_space; /* whole images, by the profile's ids; built on demand */
 	bool data_space_built;
-	struct jit *jit; /* set if it has mapped anonymous code */
+	struct jit *jit;     /* set if it has mapped anonymous code */
 	bool came_from_exec; /* and has not been seen to run since */
 	bool runs_generated_code;
 	uint32_t running_threads;

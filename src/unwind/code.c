@@ -173,7 +173,8 @@ bool code_keeps_link_register(struct code_reader *code, uint64_t start, uint64_t
 		return false;
 	for (uint64_t at = start, callee; at < pc; at += 4) {
 		struct cursor cursor = code_cursor(code, at);
-		bool saves = (cursor_u32(&cursor) & 0xfe407fff) == 0xa8007bfd; /* stp x29, x30, [sp] */
+		bool saves =
+			(cursor_u32(&cursor) & 0xfe407fff) == 0xa8007bfd; /* stp x29, x30, [sp] */
 		if (saves || code_call_before(code, at + 4, &callee) != CALL_NONE)
 			return false;
 	}

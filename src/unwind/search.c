@@ -255,7 +255,8 @@ static bool step_from_frameless(struct walk *walk)
 			      code_keeps_link_register(&walk->rules->code, callee, frame->pc);
 		bool is_far = frame->pc - pc + NEARBY > 2 * NEARBY;
 		struct cfi_row row = {.cfa_register = ARM64_SP, .return_address = ARM64_LR};
-		return (is_own || (is_far && call_fit(&walk->rules->code, pc, frame->pc) >= FIT_POSSIBLE)) &&
+		return (is_own ||
+			(is_far && call_fit(&walk->rules->code, pc, frame->pc) >= FIT_POSSIBLE)) &&
 		       walk_apply(walk, rules_intern(walk->rules, RULE_TRACED, &row)) == STEP_TAKEN;
 	}
 	if (walk_read_word(walk, slot, &pc) && frame->fp_known && pc == frame->fp)

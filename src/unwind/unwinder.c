@@ -149,8 +149,8 @@ bool unwinder_walk(struct unwinder *unwinder, const struct unwind_target *target
 	if (follow_chain(walk, out))
 		return true;
 	/*
-	 * Go's system stack is a stack of its own, whether or not the goroutine can be seen. arm64's
-	 * kernel ends its chain at a record that lies lower than the one before.
+	 * Go's system stack is a stack of its own, whether or not the goroutine can be seen.
+	 * arm64's kernel ends its chain at a record that lies lower than the one before.
 	 */
 	if (out->count > walked + 2 || !go_starts_system_stack(walk))
 		return false;

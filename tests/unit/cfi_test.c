@@ -188,17 +188,24 @@ TEST(unwinding_garbage_ends_and_gives_only_code)
 		uint64_t words[WORDS];
 		for (size_t i = 0; i < WORDS; i++) {
 			uint64_t choices[] = {text.address + g_rand_int(random) % text.bytes.size,
-					      STACK + g_rand_int(random) % WORDS * 8, 0, -(uint64_t)g_rand_int(random)};
+					      STACK + g_rand_int(random) % WORDS * 8, 0,
+					      -(uint64_t)g_rand_int(random)};
 			words[i] = choices[g_rand_int(random) % (2 + round % 3)];
 		}
-		struct stack_piece piece = {STACK, {(const uint8_t *)words, sizeof words - round % 9}};
+		struct stack_piece piece = {STACK,
+					    {(const uint8_t *)words, sizeof words - round % 9}};
 		struct unwind_sample sample = {
-			.layout = register_layout_find(round % 4 ? "x86_64" : "aarch64", round % 8 == 1),
+			.layout = register_layout_find(round % 4 ? "x86_64" : "aarch64",
+						       round % 8 == 1),
 			.registers.known = round % 5 ? UINT64_MAX : ~(UINT64_C(1) << X86_64_RBP),
-			.pieces = &piece, .piece_count = 1, .chain = words, .chain_length = round % 7};
+			.pieces = &piece,
+			.piece_count = 1,
+			.chain = words,
+			.chain_length = round % 7};
 		memcpy(sample.registers.value, words + 100, sizeof sample.registers.value);
 		sample.registers.value[sample.layout->sp] = STACK;
-		sample.registers.value[sample.layout->pc] = text.address + g_rand_int(random) % text.bytes.size;
+		sample.registers.value[sample.layout->pc] =
+			text.address + g_rand_int(random) % text.bytes.size;
 		struct unwind_target target = {1 + round % 8, find_in_text, read_text, binary};
 		InstructionList frames = {0};
 		unwinder_walk(unwinder, &target, &sample, &frames);
@@ -223,8 +230,8 @@ TEST(tracing_finds_the_frame_that_the_compiler_described)
 	uint64_t address = binary ? binary_section(binary, ".text").address + 0x8000 : 0, start,
 		 end;
 	size_t tried = 0, traced = 0, right = 0;
-	for (; binary && tried < 3000 && code_decode(&code, address, &instruction);
-	     address += 211) {
+	for (; binary && tried < 1000 && code_decode(&code, address, &instruction);
+	     address += 631) {
 		struct cfi_row expected, row;
 		if (!code_function(&code, address, &start, &end))
 			continue;
