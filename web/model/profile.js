@@ -4,6 +4,7 @@ export const FunctionFlag = { PLACEHOLDER: 1, KERNEL: 2, JIT: 4 };
 export const STATES = ["running", "runnable", "blocked"];
 
 /**
+ * @import { TypeReport } from "./type_heat.js"
  * @typedef {{name: string, unit: string, wall: boolean, notes: Note[], types?: TypeReport,
  *   typesProblem?: string}} Event
  * @typedef {{message: string, remedy: string | null}} Note
@@ -12,16 +13,6 @@ export const STATES = ["running", "runnable", "blocked"];
  * @typedef {{name: string, scope: string, module: number, file: number, line: number,
  *   flags: number}} Func `scope` tells namesakes apart: parameters, or a file.
  * @typedef {{file: number, text?: string, problem?: string, newer?: boolean}} SourceFile
- *
- * @typedef {{function: string, file: string, line: number}} Site
- * @typedef {{path: string, type: string, offset: number, size: number, bitOffset: number,
- *   bitSize: number, hole: boolean, sites: Site[]}} Field
- * @typedef {{name: string, keyword: string, module: string, file: string, line: number,
- *   size: number, fields: Field[], findings: string[]}} Type
- * @typedef {{name: string, type: string, module: string, threadLocal: boolean}} Global
- * @typedef {{type: number, field: number, site: number, global: number, kind: number,
- *   miss: number}} Access What a sample touched, as indexes; -1 is none.
- * @typedef {{types: Type[], globals: Global[], accesses: Access[], misses: string[]}} TypeReport
  *
  * @typedef {object} Header
  * @property {string} title

@@ -29,6 +29,7 @@ function layoutRows(app, type) {
       line = Math.floor(field.offset / CACHE_LINE);
       rows.push(make("div", "cache-line", `cache line ${line}`));
     }
+    const typeName = field.field_type ?? "";
     const [loads, stores, atomics] = field.kinds;
     const sites = heaviest(field.sites).map((site) => ({
       text: site.file ? `${baseName(site.file)}:${site.line}` : site.function,
@@ -41,18 +42,18 @@ function layoutRows(app, type) {
     rows.push(
       make(
         "div",
-        field.hole ? "field hole" : field.weight ? "field" : "field muted",
+        field.field === null ? "field hole" : field.weight ? "field" : "field muted",
         cell(loads),
         cell(stores + atomics, "hot"),
-        make("span", "number", `${field.offset}${field.bitSize ? `.${field.bitOffset}` : ""}`),
-        make("span", "number", field.bitSize ? plural(field.bitSize, "bit") : `${field.size}`),
+        make("span", "number", `${field.offset}${field.bit_size ? `.${field.bit_offset}` : ""}`),
+        make("span", "number", field.bit_size ? plural(field.bit_size, "bit") : `${field.size}`),
         make(
           "span",
-          { title: field.path },
-          make(field.weight ? "b" : "span", "", field.hole ? "hole" : field.path),
+          { title: field.field ?? "" },
+          make(field.weight ? "b" : "span", "", field.field ?? "hole"),
           atomics > 0 && make("span", "badge", "atomic"),
         ),
-        make("span", { className: "muted", title: field.type }, tableName(field.type)),
+        make("span", { className: "muted", title: typeName }, tableName(typeName)),
         make("span", { title: sites.map((site) => site.title).join("\n") }, siteTexts.join(", ")),
       ),
     );
@@ -132,7 +133,7 @@ export function typesView(app) {
         globals.map((global) => [
           global,
           global.name,
-          `${global.threadLocal ? "thread-local " : ""}${global.type} · ${global.module}`,
+          `${global.thread_local ? "thread-local " : ""}${global.type} · ${global.module}`,
         ]),
       ),
       shareSection(
