@@ -1,6 +1,7 @@
 """Data-type profiling and annotation: coverage, correctness, and speed beside perf."""
 
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -36,6 +37,10 @@ def perf_with_types() -> Path:
         parts = ["tools", "scripts", "include", "lib", "arch/x86", "arch/arm64", "Makefile"]
         members = [f"linux-source-6.12/{part}" for part in parts]
         output("nice", "tar", "-C", folder, "--strip-components=1", "-xf", PERF_SOURCE, *members)
+        # Debian's 6.12.122 frees maps that are in use when it sorts by type, and crashes on all but
+        # the smallest profiles. This build never frees a map.
+        maps = Path(folder, "tools/perf/util/map.c")
+        maps.write_text(re.sub(r"\bmap__delete\(map\);", "(void)map;", maps.read_text()))
         flags = [f"NO_{feature}=1" for feature in PERF_WITHOUT.split()]
         output("nice", "make", "-C", f"{folder}/tools/perf", "JOBS=1", "WERROR=0", *flags, "perf")
         shutil.move(f"{folder}/tools/perf/perf", program)
@@ -95,25 +100,16 @@ def bench_correctness() -> Iterator[Row]:
     yield Row(work, kiln, "", check["agreed"] / check["samples"], at_least=0.99)
 
 
-def perf_recording(perf: str | Path) -> str:
-    output(
-        perf,
-        "record",
-        "-e",
-        "cpu-clock",
-        "-F",
-        "999",
-        "-d",
-        "-operf.data",
-        "--",
-        *workloads.python(3),
-    )
+def perf_recording(command: list[str], *flags: str) -> str:
+    need("perf")
+    plain = ["--no-bpf-event", "-e", "cpu-clock", "-F", "999", "-o", "perf.data"]
+    output("perf", "record", *plain, *flags, "--", *command)
     return "perf.data"
 
 
 def bench_report() -> Iterator[Row]:
     perf = perf_with_types()
-    file = perf_recording(perf)
+    file = perf_recording(workloads.python(3))
     kiln = measure([KILN, "types", file], runs=3)
     peer = measure([perf, "report", "--stdio", "-s", "type,typeoff", "-i", file], limit=40)
     work = "types: CPython's perf.data, against perf 6.12" + ", stopped" * peer.timed_out
@@ -121,18 +117,23 @@ def bench_report() -> Iterator[Row]:
 
 
 def bench_annotate() -> Iterator[Row]:
-    need("perf", "objdump")
-    file = perf_recording("perf")
-    for function in ("_PyEval_EvalFrameDefault", "_PyObject_Malloc"):
-        kiln = measure([KILN, "annotate", "--all", function, file], runs=3)
-        peer = measure(["perf", "annotate", "--stdio", "-i", file, function], limit=40)
-        yield ratio(f"annotate: {function}", kiln.wall, peer.wall, "s", 0.1)
+    """Each reads its own recording with whole stacks; then Kiln reads perf's."""
+    need("objdump")
+    cases = [(workloads.python(3), "_PyEval_EvalFrameDefault"), (workloads.cxx(3), "main")]
+    for command, function in cases:
+        file = perf_recording(command, "--call-graph", "dwarf")
+        output(KILN, "record", "--", *command)
+        peer = measure(["perf", "annotate", "--stdio", "-i", file, function], runs=3, limit=40)
+        work = f"annotate: {function} of {Path(command[0]).name}"
+        for source in ("profile.kiln", file):
+            kiln = measure([KILN, "annotate", function, source], runs=3)
+            yield ratio(f"{work}, from {source}", kiln.wall, peer.wall, "s", 0.1)
 
 
 def bench_reordering() -> Iterator[Row]:
     """The example of docs/types.md."""
     before, after = (
-        measure([workloads.compiled("particles.c", "gcc", *flags)], runs=3).cpu
+        measure([workloads.compiled("orders.c", "gcc", *flags)], runs=3).cpu
         for flags in ([], ["-DREORDERED"])
     )
     work = "types: the example after reordering its struct, against before"

@@ -8,7 +8,8 @@ static const struct {
 	[MISS_AMBIGUOUS] = {"ambiguous", "several instructions lead to the sampled one"},
 	[MISS_UNKNOWN_TYPE] = {"unknown_type", "the address has no known type"},
 	[MISS_NO_DEBUG_INFO] = {"no_debug_info", "the code has no debug info (build with -g)"},
-	[MISS_NO_CODE] = {"no_code", "the code is not at hand, or is not x86-64 or arm64"},
+	[MISS_NO_CODE] = {"no_code",
+			  "its binary or vmlinux is not at hand, or not x86-64 or arm64"},
 	[MISS_NOT_RUNNING] = {"not_running", "the thread was not running"},
 };
 

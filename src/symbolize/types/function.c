@@ -62,13 +62,23 @@ static void place_facts(struct solver *solver)
 	}
 }
 
+/* The places that registers are stored to, by how the code writes them. */
 static size_t count_slots(const struct flow_graph *graph, const struct convention *convention)
 {
+	struct id_map places = {0};
 	size_t count = 0;
-	vec_for_each (at, &graph->instructions)
-		if (at->operation == OP_STORE && (at->sum.base == convention->stack_pointer ||
-						  at->sum.base == convention->frame_pointer))
-			count += at->second == NO_REGISTER ? 1 : 2;
+	vec_for_each (at, &graph->instructions) {
+		if (at->operation != OP_STORE || at->first == NO_REGISTER || at->width < 8 ||
+		    (at->sum.base != convention->stack_pointer &&
+		     at->sum.base != convention->frame_pointer))
+			continue;
+		/* The pushes of a prologue go to different places, and later ones are arguments. */
+		uint64_t place =
+			at->step && count < 16 ? at->address : (uint64_t)at->sum.displacement;
+		if (!(*id_map_at(&places, place << 8 | at->sum.base))++)
+			count += at->width / 8;
+	}
+	id_map_deinit(&places);
 	return MIN(MIN(count, MAX_SLOTS), MAX_STATE_VALUES / graph->blocks.count);
 }
 
