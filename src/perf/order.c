@@ -74,7 +74,10 @@ bool perf_order_pop(struct perf_order *order, uint64_t limit, struct perf_order_
 	order->count--;
 	if (first->next == first->end)
 		*first = order->heap.items[--order->heap.count];
-	if (order->heap.count > 1)
+	/* A run mostly stays first for long. */
+	size_t runs = order->heap.count;
+	if ((runs > 1 && comes_before(order, first + 1, first)) ||
+	    (runs > 2 && comes_before(order, first + 2, first)))
 		sift_down(order, 0);
 	return true;
 }

@@ -247,11 +247,13 @@ enum perf_outcome perf_record_decode(struct perf_record *record, const struct pe
 	record->misc = cursor_u16(&body);
 	cursor_u16(&body);
 	record->id = 0;
-	memset(&record->event, 0, sizeof record->event);
-	record->event.pid = record->event.tid = -1;
-	record->event.cpu = CPU_UNKNOWN;
+	/* Compilers clear this much with a string instruction, which is slow to start. */
+	static const struct event blank = {.pid = -1, .tid = -1, .cpu = CPU_UNKNOWN};
+	const struct event *volatile from = &blank;
+	record->event = *from;
 	if (record->type == PERF_RECORD_SAMPLE)
-		return perf_sample_decode(record, layout, sp_register, body);
+		return perf_sample_decode(record, layout, sp_register,
+					  (struct bytes){body.at, cursor_left(&body)});
 	read_trailer(record, layout, bytes);
 	enum perf_outcome outcome = read_body(record, &body);
 	return body.failed ? PERF_DAMAGED : outcome;

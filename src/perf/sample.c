@@ -180,9 +180,12 @@ static void read_leading_fields(struct perf_record *record, const struct perf_la
 	event->sample.weight = type & PERF_SAMPLE_PERIOD ? cursor_u64(body) : layout->period;
 }
 
-enum perf_outcome perf_sample_decode(struct perf_record *record, const struct perf_layout *layout,
-				     int sp_register, struct cursor body)
+/* With everything inlined, the cursor stays in registers. */
+__attribute__((flatten)) enum perf_outcome perf_sample_decode(struct perf_record *record,
+							      const struct perf_layout *layout,
+							      int sp_register, struct bytes fields)
 {
+	struct cursor body = cursor_over(fields, layout->swap);
 	struct sample_event *sample = &record->event.sample;
 	uint64_t type = layout->sample_type;
 	record->event.kind = EVENT_SAMPLE;

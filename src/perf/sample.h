@@ -3,8 +3,8 @@
 
 #include "perf/record.h"
 
-/* `body` starts after the record's header. */
+/* `fields` start after the record's header. */
 enum perf_outcome perf_sample_decode(struct perf_record *record, const struct perf_layout *layout,
-				     int sp_register, struct cursor body);
+				     int sp_register, struct bytes fields);
 
 void perf_sample_decode_user_chain(struct perf_record *record, struct cursor *body);

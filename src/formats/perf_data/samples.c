@@ -129,11 +129,12 @@ static void unwrap_off_cpu(struct perf_record *record, const struct perf_layout 
 		.sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_CALLCHAIN |
 			       PERF_SAMPLE_CGROUP,
 		.event = outer->event,
+		.swap = outer->swap,
 	};
 	uint64_t time = record->event.time;
 	record->event.sample = (struct sample_event){0};
 	record->misc = PERF_RECORD_MISC_USER;
-	perf_sample_decode(record, &layout, -1, cursor_over(record->raw, outer->swap));
+	perf_sample_decode(record, &layout, -1, record->raw);
 	record->event.time = time;
 }
 
