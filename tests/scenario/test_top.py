@@ -79,6 +79,14 @@ def test_a_process_runs_on_and_the_view_outlasts_it():
             target.kill()
 
 
+def test_a_command_can_write_much_as_it_ends():
+    script = "trap 'seq 50000; echo goodbye; exit' TERM; touch ready; while :; do sleep 0.05; done"
+    with top("--", "sh", "-c", script) as terminal:
+        while not Path("ready").exists():
+            terminal.expect(" live ")
+        terminal.press("q").expect("^50000\ngoodbye\nexit 0, modes kept")
+
+
 def test_errors_leave_the_terminal_usable():
     with top("--", "./no-such-program") as terminal:
         terminal.expect("no-such-program", "exit 1, modes kept")

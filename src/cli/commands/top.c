@@ -11,6 +11,7 @@
 #include "views/tui/tui.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdio.h>
 
@@ -21,6 +22,7 @@ enum {
 	MOST_STACKS = 1 << 22,	/* then the profile starts anew */
 	FIRST_REFRESH_MS = 300,
 	LONGEST_WAIT_MS = 1000,
+	END_CHECK_MS = 20,
 };
 
 struct top_options {
@@ -187,6 +189,20 @@ static struct kiln_error *watch(struct top *top)
 	}
 }
 
+/* Its output is taken to the end, or what it prints on the way out would block it or kill it. */
+static void end_command(struct top *top)
+{
+	struct recording_status status = recording_status(top->recording);
+	if (!status.command_pid || status.command_ended)
+		return;
+	kill(status.command_pid, SIGTERM);
+	while (!recording_status(top->recording).command_ended) {
+		poll(&(struct pollfd){command_output_fd(top->command_output), POLLIN}, 1,
+		     END_CHECK_MS);
+		command_output_drain(top->command_output);
+	}
+}
+
 static struct kiln_error *run_top(const struct top_options *options)
 {
 	g_autoptr(GAsyncQueue) warnings = g_async_queue_new_full(g_free);
@@ -214,9 +230,9 @@ static struct kiln_error *run_top(const struct top_options *options)
 	}
 	error = error ?: watch(&top);
 	tui_destroy(top.tui);
-	command_output_finish(top.command_output);
 	if (top.recording)
-		recording_wait_command(top.recording, SIGTERM);
+		end_command(&top);
+	command_output_finish(top.command_output);
 	recording_destroy(top.recording);
 	return error;
 }

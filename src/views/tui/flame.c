@@ -70,7 +70,7 @@ static void append_label(GString *out, const char *name, size_t room)
 static void draw_box(struct tui *tui, const struct box *box, bool selected)
 {
 	const struct tree_node *node = &tui_tree(tui)->nodes[box->node];
-	unsigned look = selected ? LOOK_REVERSE | LOOK_BOLD : look_of(tui, node);
+	unsigned look = selected ? INK_SELECTED | LOOK_BOLD : look_of(tui, node);
 	int room = box->right - box->left - 1;
 	screen_move(tui->screen, PANE_TOP + 1 + (int)(node->depth - tui->first_row), box->left);
 	g_string_assign(tui->scratch, screen_has_unicode(tui->screen) ? "▏" : "|");

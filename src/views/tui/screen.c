@@ -44,8 +44,9 @@ static void set_up_colors(void)
 	bool few = COLORS < 256;
 	for (int ink = INK_RED; ink < INK_USER; ink++)
 		init_pair((short)ink, (short)ink, -1);
-	for (int ink = INK_USER; ink < INKS; ink++)
+	for (int ink = INK_USER; ink < INK_SELECTED; ink++)
 		init_pair((short)ink, few ? COLOR_BLACK : 16, fills[ink][few]);
+	init_pair(INK_SELECTED, few ? COLOR_WHITE : 231, few ? COLOR_BLUE : 26);
 }
 
 struct kiln_error *screen_open(struct screen **result)
@@ -131,6 +132,8 @@ static attr_t attributes(const struct screen *screen, unsigned look)
 		       (look & LOOK_REVERSE ? A_REVERSE : 0);
 	if (screen->color)
 		return plain | COLOR_PAIR(ink);
+	if (ink == INK_SELECTED)
+		return plain | A_REVERSE;
 	return plain | (ink == INK_MATCH || ink == INK_MAGENTA ? A_UNDERLINE : 0);
 }
 

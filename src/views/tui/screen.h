@@ -47,6 +47,7 @@ enum ink {
 	INK_JIT,
 	INK_UNKNOWN,
 	INK_MATCH,
+	INK_SELECTED,
 	INKS,
 };
 
