@@ -7,8 +7,8 @@
 
 struct code_page {
 	uint64_t address;
-	uint32_t version;
-	bool readable;
+	uint32_t process, version;
+	bool readable, is_lost; /* is_lost: the last read failed */
 	uint8_t bytes[CODE_PAGE_SIZE];
 };
 
@@ -28,9 +28,8 @@ static struct code_page *page_slot(struct code_reader *code, uint64_t address)
 
 void code_forget(struct code_reader *code, uint64_t address)
 {
-	/* A page that could not be read is that of a process that is gone. */
 	for (uint64_t next = 0; next <= CODE_PAGE_SIZE && code->pages; next += CODE_PAGE_SIZE)
-		if (page_slot(code, address + next)->readable)
+		if (!page_slot(code, address + next)->is_lost)
 			page_slot(code, address + next)->version = 0;
 }
 
@@ -40,10 +39,16 @@ static struct bytes rest_of_page(struct code_reader *code, uint64_t address)
 	struct code_page *page = page_slot(code, address);
 	size_t offset = address % CODE_PAGE_SIZE;
 	if (page->address != address - offset || page->version != target->version) {
+		/* The last samples of a process are unwound after it has gone, by what was read before. */
+		uint8_t bytes[CODE_PAGE_SIZE];
+		page->readable &= page->address == address - offset && page->process == target->process;
 		page->address = address - offset;
+		page->process = target->process;
 		page->version = target->version;
-		page->readable = target->read_code(target->context, page->address, page->bytes,
-						   CODE_PAGE_SIZE);
+		page->is_lost = !target->read_code(target->context, page->address, bytes, sizeof bytes);
+		page->readable |= !page->is_lost;
+		if (!page->is_lost)
+			memcpy(page->bytes, bytes, sizeof bytes);
 	}
 	return page->readable ? (struct bytes){page->bytes + offset, CODE_PAGE_SIZE - offset}
 			      : (struct bytes){0};

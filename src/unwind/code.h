@@ -4,7 +4,7 @@
 #include "arch/decoder.h"
 #include "unwind/unwinder.h"
 
-enum { CODE_PAGE_SIZE = 4096, CODE_PAGES = 64, LONGEST_INSTRUCTION = 15 };
+enum { CODE_PAGE_SIZE = 4096, CODE_PAGES = 1021, LONGEST_INSTRUCTION = 15 };
 
 /* Zero is empty. `target` and `layout` are those of the current sample. */
 struct code_reader {

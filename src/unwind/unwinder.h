@@ -25,6 +25,7 @@ struct unwind_target {
 	/* Reads generated code from the running process. May be NULL. */
 	bool (*read_code)(void *context, uint64_t address, void *buffer, size_t size);
 	void *context;
+	uint32_t process; /* tells it from other processes, for as long as it lives */
 };
 
 struct stack_piece {
