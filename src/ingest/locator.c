@@ -4,6 +4,8 @@
 
 #include <elf.h>
 #include <sys/mman.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
 
 enum { CACHE_BITS = 15, PAGE_OFFSET_MASK = 4095 };
 
@@ -20,6 +22,12 @@ struct called {
 	uint32_t version, parent, stack;
 };
 
+/* A cache slot for a whole stack, which costs one wait for memory where frames cost one each. */
+struct whole_stack {
+	uint64_t digest;
+	uint32_t check, stack;
+};
+
 void locator_init(struct locator *locator, struct tasks *tasks)
 {
 	*locator = (struct locator){
@@ -28,6 +36,7 @@ void locator_init(struct locator *locator, struct tasks *tasks)
 		.kernel_image = images_intern(tasks->images,
 					      &(struct map_event){.path = KERNEL_PATH}, true),
 		.cache = g_new0(struct located, 1 << CACHE_BITS),
+		.wholes = g_new0(struct whole_stack, 1 << (CACHE_BITS + 1)),
 		.calls = g_new0(struct called, 1 << CACHE_BITS),
 	};
 }
@@ -37,6 +46,7 @@ void locator_deinit(struct locator *locator)
 	address_space_deinit(&locator->kernel);
 	g_free(locator->cache);
 	g_free(locator->calls);
+	g_free(locator->wholes);
 }
 
 void locator_switch_profile(struct locator *locator)
@@ -138,13 +148,11 @@ static uint32_t push_frame(struct locator *locator, struct task *task, uint32_t 
 	return slot->stack;
 }
 
-uint32_t locator_intern_stack(struct locator *locator, struct task_thread *thread,
+static uint32_t intern_frames(struct locator *locator, struct task_thread *thread,
 			      const struct address_stack *stack, uint64_t time)
 {
 	struct profile *profile = locator->tasks->images->profile;
 	struct task *task = thread->task;
-	if (task->runs_generated_code && jit_advance(task->jit, profile, time))
-		task->version = tasks_draw_serial(locator->tasks);
 	uint32_t root = stack->truncated ? profile_intern_stack(profile, 0, LOCATION_TRUNCATED) : 0;
 	size_t count = stack->addresses.count, user_count = count - stack->kernel_count;
 	if (thread->last_root != root || thread->last_version != task->version)
@@ -173,6 +181,25 @@ uint32_t locator_intern_stack(struct locator *locator, struct task_thread *threa
 	}
 	thread->last_stack.count = count;
 	return id;
+}
+
+uint32_t locator_intern_stack(struct locator *locator, struct task_thread *thread,
+			      const struct address_stack *stack, uint64_t time)
+{
+	struct task *task = thread->task;
+	if (task->runs_generated_code &&
+	    jit_advance(task->jit, locator->tasks->images->profile, time))
+		task->version = tasks_draw_serial(locator->tasks);
+	uint64_t seed =
+		((uint64_t)task->version << 32 | locator->kernel_version) * 0x9e3779b97f4a7c15U +
+		stack->kernel_count * 2 + stack->truncated;
+	XXH128_hash_t hash = XXH3_128bits_withSeed(stack->addresses.items,
+						   stack->addresses.count * sizeof(uint64_t), seed);
+	struct whole_stack *slot = &locator->wholes[hash.high64 >> (63 - CACHE_BITS)];
+	if (slot->digest != hash.low64 || slot->check != (uint32_t)hash.high64)
+		*slot = (struct whole_stack){hash.low64, (uint32_t)hash.high64,
+					     intern_frames(locator, thread, stack, time)};
+	return slot->stack;
 }
 
 /* Data segments, .bss among them, lie where the program headers of the mapped code put them. */

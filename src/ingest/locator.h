@@ -16,6 +16,7 @@ struct locator {
 	struct address_space kernel;
 	uint32_t kernel_version, kernel_image;
 	struct located *cache;
+	struct whole_stack *wholes;
 	struct called *calls;
 };
 

@@ -67,7 +67,8 @@ static void unwind(struct user_stacks *stacks, const struct event *event,
 		task->code_version = tasks_draw_serial(stacks->tasks);
 	}
 	struct unwind_target target = {task->code_version, find_code,
-				       stacks->tasks->live ? read_code : NULL, stacks, task->serial};
+				       stacks->tasks->live ? read_code : NULL, stacks,
+				       task->serial};
 	stacks->pieces.count = 0;
 	for (size_t i = 0; i < from->copy_count; i++)
 		if (from->copies[i].bytes.size)

@@ -39,13 +39,16 @@ static struct bytes rest_of_page(struct code_reader *code, uint64_t address)
 	struct code_page *page = page_slot(code, address);
 	size_t offset = address % CODE_PAGE_SIZE;
 	if (page->address != address - offset || page->version != target->version) {
-		/* The last samples of a process are unwound after it has gone, by what was read before. */
+		/* The last samples of a process are unwound after it has gone, by what was read
+		 * before. */
 		uint8_t bytes[CODE_PAGE_SIZE];
-		page->readable &= page->address == address - offset && page->process == target->process;
+		page->readable &=
+			page->address == address - offset && page->process == target->process;
 		page->address = address - offset;
 		page->process = target->process;
 		page->version = target->version;
-		page->is_lost = !target->read_code(target->context, page->address, bytes, sizeof bytes);
+		page->is_lost =
+			!target->read_code(target->context, page->address, bytes, sizeof bytes);
 		page->readable |= !page->is_lost;
 		if (!page->is_lost)
 			memcpy(page->bytes, bytes, sizeof bytes);
