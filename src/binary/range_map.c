@@ -129,7 +129,11 @@ uint32_t range_map_find(const struct range_map *map, uint64_t address)
 	const struct range *at = map->ranges.items;
 	if (!map->ranges.count)
 		return ID_NONE;
-	for (size_t count = map->ranges.count; count > 1; count -= count / 2)
+	for (size_t count = map->ranges.count; count > 1; count -= count / 2) {
+		/* The search does not branch, so nothing else would fetch the next step early. */
+		__builtin_prefetch(at + count / 4);
+		__builtin_prefetch(at + count / 2 + count / 4);
 		at += at[count / 2].low <= address ? count / 2 : 0;
+	}
 	return at->low <= address && address < at->high ? at->value : ID_NONE;
 }

@@ -9,10 +9,11 @@
 #include <unistd.h>
 
 enum {
-	BUFFER_SIZE = 256 * 1024, /* also the longest line */
-	MOST_IN_BATCH = 12 * 1024,
+	BUFFER_SIZE = 512 * 1024, /* also the longest line */
+	BATCH_MEMORY = 3 << 20, /* larger batches are faster, as they visit the tables less often */
+	FIRST_BATCH = 8192,
 	MOST_RESOLVED_PER_JOB = 512,
-	PRINTED_PER_JOB = 64,
+	TEXT_PER_JOB = 48 * 1024,
 	PRINT_JOBS = 8,
 };
 
@@ -23,6 +24,7 @@ struct batch {
 	VEC(struct query) queries;
 	VEC(struct range) by_address; /* the value is a position in `queries` */
 	size_t per_job, printed, unknown;
+	size_t most_queries, printed_per_job; /* follow the size of recent answers */
 	struct resolution *frames; /* of all the addresses of each job */
 	GString *texts[PRINT_JOBS];
 };
@@ -139,8 +141,8 @@ static void print_job(void *context, size_t job)
 	struct batch *batch = context;
 	const struct query *queries = batch->queries.items;
 	GString *out = g_string_truncate(batch->texts[job], 0);
-	size_t first = batch->printed + job * PRINTED_PER_JOB,
-	       end = MIN(batch->queries.count, first + PRINTED_PER_JOB);
+	size_t first = batch->printed + job * batch->printed_per_job,
+	       end = MIN(batch->queries.count, first + batch->printed_per_job);
 	for (size_t i = first; i < end; i++) {
 		prefetch(&queries[MIN(i + 2 * AHEAD, end - 1)], &queries[MIN(i + AHEAD, end - 1)]);
 		batch->answerer->answer(batch->answerer, &queries[i], out);
@@ -149,12 +151,12 @@ static void print_job(void *context, size_t job)
 
 static struct kiln_error *print_answers(struct batch *batch)
 {
-	for (batch->printed = 0; batch->printed < batch->queries.count;
-	     batch->printed += PRINT_JOBS * PRINTED_PER_JOB) {
+	for (batch->printed = 0; batch->printed < batch->queries.count;) {
 		size_t left = batch->queries.count - batch->printed,
-		       jobs = MIN((left + PRINTED_PER_JOB - 1) / PRINTED_PER_JOB, PRINT_JOBS);
+		       count = MIN(left, PRINT_JOBS * batch->printed_per_job),
+		       jobs = (count + batch->printed_per_job - 1) / batch->printed_per_job, size = 1;
 		parallel_for(jobs, print_job, batch);
-		bool first_or_last = !batch->printed || left <= PRINT_JOBS * PRINTED_PER_JOB;
+		bool first_or_last = !batch->printed || count == left;
 		if (first_or_last && !binary_is_intact(batch->answerer->binary))
 			return error_new(
 				KILN_ERROR_FORMAT,
@@ -165,7 +167,10 @@ static struct kiln_error *print_answers(struct batch *batch)
 					       batch->texts[i]->len);
 			if (errnum)
 				return error_errno(errnum, "cannot write the output");
+			size += batch->texts[i]->len;
 		}
+		batch->printed += count;
+		batch->printed_per_job = CLAMP(TEXT_PER_JOB * count / size, 16, 1024);
 	}
 	return NULL;
 }
@@ -182,8 +187,13 @@ static struct kiln_error *answer_batch(struct batch *batch)
 		resolve_prepare(batch->answerer->binary);
 	parallel_for(jobs, resolve_job, batch);
 	struct kiln_error *error = print_answers(batch);
-	for (size_t i = 0; i < jobs; i++)
+	size_t memory = count * (sizeof(struct query) + sizeof(struct range));
+	for (size_t i = 0; i < jobs; i++) {
+		memory += batch->frames[i].frames.count * sizeof(struct source_frame);
 		vec_deinit(&batch->frames[i].frames);
+	}
+	if (count)
+		batch->most_queries = MAX(BATCH_MEMORY / (memory / count), 64);
 	g_free(batch->frames);
 	vec_for_each (query, &batch->queries) {
 		if (query->matches)
@@ -210,7 +220,7 @@ static struct kiln_error *answer_buffer(struct batch *batch, char *buffer, size_
 			break;
 		*end = 0;
 		add_query(batch, at);
-		if (batch->queries.count == MOST_IN_BATCH)
+		if (batch->queries.count >= batch->most_queries)
 			TRY(answer_batch(batch));
 	}
 	TRY(answer_batch(batch));
@@ -250,7 +260,7 @@ static struct kiln_error *answer_input(struct batch *batch)
 struct kiln_error *queries_answer(const struct answerer *answerer, char **arguments, size_t count,
 				  size_t *unknown)
 {
-	struct batch batch = {answerer};
+	struct batch batch = {answerer, .most_queries = FIRST_BATCH, .printed_per_job = 16};
 	for (size_t i = 0; i < PRINT_JOBS; i++)
 		batch.texts[i] = g_string_new(NULL);
 	for (size_t i = 0; i < count; i++)
