@@ -10,10 +10,11 @@
 
 enum {
 	BUFFER_SIZE = 512 * 1024, /* also the longest line */
-	BATCH_MEMORY = 3 << 20, /* larger batches are faster, as they visit the tables less often */
+	BATCH_MEMORY =
+		2560 * 1024, /* larger batches are faster, as they visit the tables less often */
 	FIRST_BATCH = 8192,
 	MOST_RESOLVED_PER_JOB = 512,
-	TEXT_PER_JOB = 48 * 1024,
+	TEXT_PER_JOB = 32 * 1024,
 	PRINT_JOBS = 8,
 };
 
@@ -25,7 +26,7 @@ struct batch {
 	VEC(struct range) by_address; /* the value is a position in `queries` */
 	size_t per_job, printed, unknown;
 	size_t most_queries, printed_per_job; /* follow the size of recent answers */
-	struct resolution *frames; /* of all the addresses of each job */
+	struct resolution *frames;	      /* of all the addresses of each job */
 	GString *texts[PRINT_JOBS];
 };
 
@@ -154,7 +155,8 @@ static struct kiln_error *print_answers(struct batch *batch)
 	for (batch->printed = 0; batch->printed < batch->queries.count;) {
 		size_t left = batch->queries.count - batch->printed,
 		       count = MIN(left, PRINT_JOBS * batch->printed_per_job),
-		       jobs = (count + batch->printed_per_job - 1) / batch->printed_per_job, size = 1;
+		       jobs = (count + batch->printed_per_job - 1) / batch->printed_per_job,
+		       size = 1;
 		parallel_for(jobs, print_job, batch);
 		bool first_or_last = !batch->printed || count == left;
 		if (first_or_last && !binary_is_intact(batch->answerer->binary))

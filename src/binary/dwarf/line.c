@@ -18,9 +18,9 @@ struct line_file_list {
 
 struct line_row {
 	uint64_t address;
-	uint32_t file, line, column, discriminator;
-	uint32_t next; /* where the program goes on */
-	bool ends_sequence;
+	uint32_t file, line;
+	uint32_t next;			/* where the program goes on */
+	uint16_t column, discriminator; /* 0 if they are larger */
 };
 
 struct dwarf_lines {
@@ -180,6 +180,14 @@ const char *dwarf_unit_file(struct dwarf_unit *unit, uint64_t index)
 	return file_path(lines_of(unit), index);
 }
 
+static inline uint16_t small_number(struct cursor *cursor)
+{
+	uint64_t number = cursor_uleb(cursor);
+	return number > UINT16_MAX ? 0 : (uint16_t)number;
+}
+
+enum step { PROGRAM_END, SEQUENCE_END, ROW };
+
 /* Returns whether it ends a sequence. */
 static inline bool run_extended(struct cursor *program, struct line_row *row)
 {
@@ -188,12 +196,12 @@ static inline bool run_extended(struct cursor *program, struct line_row *row)
 	if (opcode == DW_LNE_set_address)
 		row->address = cursor_uint(&operation, (unsigned)MIN(cursor_left(&operation), 8));
 	else if (opcode == DW_LNE_set_discriminator)
-		row->discriminator = (uint32_t)cursor_uleb(&operation);
-	return row->ends_sequence = opcode == DW_LNE_end_sequence;
+		row->discriminator = small_number(&operation);
+	return opcode == DW_LNE_end_sequence;
 }
 
-/* Runs the program to its next row. False at its end. */
-__attribute__((always_inline)) static inline bool
+/* Runs the program to its next row. */
+__attribute__((always_inline)) static inline enum step
 next_row(const struct dwarf_lines *lines, struct cursor *program, struct line_row *row)
 {
 	row->discriminator = 0;
@@ -204,15 +212,15 @@ next_row(const struct dwarf_lines *lines, struct cursor *program, struct line_ro
 			row->address += steps * lines->instruction_size;
 			row->line += lines->line_base + opcode - lines->opcode_base -
 				     steps * lines->line_range;
-			return true;
+			return ROW;
 		}
 		switch (opcode) {
 		case 0:
 			if (run_extended(program, row))
-				return true;
+				return SEQUENCE_END;
 			break;
 		case DW_LNS_copy:
-			return true;
+			return ROW;
 		case DW_LNS_advance_pc:
 			row->address += cursor_uleb(program) * lines->instruction_size;
 			break;
@@ -223,7 +231,7 @@ next_row(const struct dwarf_lines *lines, struct cursor *program, struct line_ro
 			row->file = (uint32_t)cursor_uleb(program);
 			break;
 		case DW_LNS_set_column:
-			row->column = (uint32_t)cursor_uleb(program);
+			row->column = small_number(program);
 			break;
 		case DW_LNS_negate_stmt:
 			break;
@@ -238,7 +246,7 @@ next_row(const struct dwarf_lines *lines, struct cursor *program, struct line_ro
 				cursor_uleb(program);
 		}
 	}
-	return false;
+	return PROGRAM_END;
 }
 
 static void mark_rows(struct dwarf_lines *lines, const struct dwarf *dwarf)
@@ -247,13 +255,14 @@ static void mark_rows(struct dwarf_lines *lines, const struct dwarf *dwarf)
 		lines->steps[opcode] = (uint8_t)((opcode - lines->opcode_base) / lines->line_range);
 	const struct line_row first = {.file = 1, .line = 1};
 	struct cursor program = lines->program;
-	for (struct line_row row = first; next_row(lines, &program, &row); row = first) {
-		bool live = dwarf_is_live(dwarf, row.address), more = true;
-		while (more && !row.ends_sequence) {
+	while (cursor_left(&program)) {
+		struct line_row row = first;
+		enum step step = next_row(lines, &program, &row);
+		for (bool live = dwarf_is_live(dwarf, row.address); step == ROW;) {
 			struct line_row mark = row;
 			mark.next = (uint32_t)cursor_offset(&program);
-			for (int i = 0; i < ROWS_PER_MARK && more && !row.ends_sequence; i++)
-				more = next_row(lines, &program, &row);
+			for (int i = 0; i < ROWS_PER_MARK && step == ROW; i++)
+				step = next_row(lines, &program, &row);
 			if (live && mark.address < row.address)
 				range_map_add(&lines->by_address, mark.address, row.address,
 					      (uint32_t)vec_push(&lines->marks, mark));
@@ -282,7 +291,7 @@ bool dwarf_find_line(struct dwarf_unit *unit, uint64_t address, struct dwarf_lin
 	struct line_row found = lines->marks.items[mark], row = found;
 	struct cursor program = lines->program;
 	cursor_seek(&program, row.next);
-	while (next_row(lines, &program, &row) && row.address <= address && !row.ends_sequence)
+	while (next_row(lines, &program, &row) == ROW && row.address <= address)
 		found = row;
 	*line = (struct dwarf_line){file_path(lines, found.file), found.line, found.column,
 				    found.discriminator};
