@@ -82,22 +82,32 @@ def traced_accesses(low: int, high: int) -> list[tuple[int, int]]:
     return json.loads(saved.read_text())
 
 
+def confirmed(work: str, accesses: list[tuple[int, int]]) -> Row:
+    fields = perf_file.IP | perf_file.TID | perf_file.ADDR
+    event = perf_file.Event(sample_type=fields, flags=perf_file.PRECISE_2)
+    made = perf_of_binary(workloads.PYTHON, event)
+    for instruction, data in accesses:
+        made.add(9, made.words(instruction, 7 << 32 | 7, data), perf_file.USER_MODE)
+    check = json.loads(output(KILN, "types", "--json", made.save()))["cross_check"]
+    kiln = f"{check['agreed']:,} of {check['samples']:,}"
+    return Row(work, kiln, "", check["agreed"] / check["samples"], at_least=0.99)
+
+
 def bench_correctness() -> Iterator[Row]:
     """Debian's CPython is not position-independent, so traced addresses are those of its file."""
     workloads.python()
     need("readelf")
     headers = output("readelf", "-lW", workloads.PYTHON).splitlines()
     loads = [line.split() for line in headers if line.lstrip().startswith("LOAD")]
-    fields = perf_file.IP | perf_file.TID | perf_file.ADDR
-    event = perf_file.Event(sample_type=fields, flags=perf_file.PRECISE_2)
-    made = perf_of_binary(workloads.PYTHON, event)
-    end = int(loads[-1][2], 16) + int(loads[-1][5], 16)
-    for instruction, data in traced_accesses(int(loads[0][2], 16), end):
-        made.add(9, made.words(instruction, 7 << 32 | 7, data), perf_file.USER_MODE)
-    check = json.loads(output(KILN, "types", "--json", made.save()))["cross_check"]
-    work = "types: fields that the data address confirms, python3.11's static objects"
-    kiln = f"{check['agreed']:,} of {check['samples']:,}"
-    yield Row(work, kiln, "", check["agreed"] / check["samples"], at_least=0.99)
+    accesses = traced_accesses(int(loads[0][2], 16), int(loads[-1][2], 16) + int(loads[-1][5], 16))
+    work = "types: fields that the data address confirms, in python3.11's static objects"
+    yield confirmed(work, accesses)
+    # An instruction that names its variable is right by construction, and one that runs often
+    # hides those that do not.
+    listed = json.loads(output(KILN, "types", "--json", "--list", "--binary", workloads.PYTHON))
+    direct = {access["address"] for access in listed["accesses"] if access["global"]}
+    once = {instruction: data for instruction, data in accesses if instruction not in direct}
+    yield confirmed("types: the same through pointers only, once an instruction", [*once.items()])
 
 
 def perf_recording(command: list[str], *flags: str) -> str:
