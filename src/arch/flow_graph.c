@@ -46,8 +46,9 @@ static bool decode_ranges(struct flow_graph *graph, struct decoder *decoder,
 		code.size = MIN(code.size, sorted[i].end > address ? sorted[i].end - address : 0);
 		while (code.size) {
 			struct instruction next = decoder->decode(decoder, code, address);
-			if (vec_push(&graph->instructions, next) == MAX_FUNCTION_INSTRUCTIONS)
+			if (graph->instructions.count == MAX_FUNCTION_INSTRUCTIONS)
 				return false;
+			vec_push(&graph->instructions, next);
 			code = bytes_slice(code, next.size, code.size - next.size);
 			address += next.size;
 		}

@@ -9,9 +9,9 @@ enum { NEAR = 12, FAR = 4096, MAX_ENTRIES = 4096 };
 static const struct instruction *definition(const struct flow_graph *graph,
 					    const struct instruction *at, uint8_t number, int reach)
 {
-	while (at > graph->instructions.items && reach-- > 0)
-		if ((--at)->written & register_bit(number) && !at->step)
-			return at;
+	for (; at > graph->instructions.items && reach > 0; at--, reach--)
+		if (at[-1].written & register_bit(number) && !at[-1].step)
+			return at - 1;
 	return NULL;
 }
 

@@ -208,3 +208,15 @@ def test_damaged_debug_info_and_code_end_cleanly():
         done = kiln("types", "--json", "--list", "--binary", program, status=None, timeout=60)
         assert done.returncode == 0 or done.stderr.startswith("kiln: "), done.stderr
         assert "runtime error" not in done.stderr and "Sanitizer" not in done.stderr
+
+
+def test_a_watchpoint_names_its_field_and_line():
+    program = build(
+        SHARED.replace("{}", "{ for (int i = 0; i < 50; i++) right(); }"), "-DGAP=8", "-no-pie"
+    )
+    need("nm")
+    address = int(re.search(r"(\w+) B counters", run("nm", program).stdout)[1], 16) + 16
+    if kiln("record", "-e", f"mem:{address:#x}/8:w:u", "-c", "1", program, status=None).returncode:
+        pytest.skip("this machine has no watchpoints")
+    [field] = kiln_json("types", "--json")["fields"]
+    assert (field["field"], field["samples"], field["lines"][0]["line"]) == ("right", 50, 5)

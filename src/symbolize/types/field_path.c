@@ -3,13 +3,16 @@
 /* Unions of unions multiply the ways down. */
 enum { MAX_VISITS = 4096 };
 
-enum fit { FIT_NONE, FIT_PART, FIT_SIZE, FIT_EXACT };
+/* In a[i - 2], the constant part of the address is two elements before the array. */
+enum { MAX_BIAS = 2 };
+
+enum fit { FIT_NONE, FIT_PART, FIT_SIZE, FIT_EXACT, FIT_USE };
 
 struct search {
 	struct type_table *table;
 	struct probe probe;
 	int visits;
-	bool at_last_element; /* of the array that took up the stride */
+	bool is_near_end; /* of the array that took up the stride */
 };
 
 static int64_t floor_mod(int64_t value, int64_t size)
@@ -66,7 +69,11 @@ static enum fit fit_scalar(const struct search *search, struct data_type *type, 
 	const struct probe *probe = &search->probe;
 	if (offset == 0 && probe->width == type->size) {
 		path->value = type;
-		return probe->is_float == type->is_float ? FIT_EXACT : FIT_SIZE;
+		if (probe->is_float != type->is_float)
+			return FIT_SIZE;
+		return probe->use == (type->kind == TYPE_POINTER ? USE_ADDRESS : USE_NUMBER)
+			       ? FIT_USE
+			       : FIT_EXACT;
 	}
 	/* A part of it, or one access to it and its neighbours. */
 	return offset + probe->width <= type->size || offset == 0 ? FIT_PART : FIT_NONE;
@@ -100,7 +107,7 @@ static enum fit fit_record(struct search *search, struct data_type *type, int64_
 			continue;
 		next.depth = depth;
 		next.value = NULL;
-		next.is_bit_pack = false;
+		next.is_bit_pack = next.is_tie = false;
 		enum fit found;
 		if (member->bit_size) {
 			seen_bits = true;
@@ -114,6 +121,7 @@ static enum fit fit_record(struct search *search, struct data_type *type, int64_
 			*path = next;
 		} else if (found && found == best) {
 			path->depth = depth;
+			path->is_tie = true;
 			path->value = common_value(search->table, path->value, next.value);
 		}
 	}
@@ -126,8 +134,10 @@ static enum fit fit(struct search *search, struct data_type *type, int64_t offse
 	if (path->depth == MAX_TYPE_DEPTH || search->visits++ > MAX_VISITS)
 		return FIT_NONE;
 	for (; type->kind == TYPE_ARRAY; type = type->target) {
-		if (stride > 0 && type->count > 2)
-			search->at_last_element = offset / type->target->size == type->count - 1;
+		if (stride > 0 && offset)
+			search->is_near_end = type->size > 2 * MAX_BIAS * stride &&
+					      offset < type->size &&
+					      type->size - offset <= MAX_BIAS * stride;
 		stride = stride_within(stride, type->target);
 		offset %= type->target->size;
 	}
@@ -197,7 +207,7 @@ static bool find(struct search *search, struct data_type *type, int64_t offset,
 			return false;
 	}
 	*path = (struct field_path){.outer = type};
-	search->at_last_element = false;
+	search->is_near_end = false;
 	return offset >= 0 && fit(search, type, offset, stride, path);
 }
 
@@ -206,13 +216,15 @@ bool field_path_find(struct type_table *table, struct data_type *type, struct pr
 {
 	struct search search = {table, probe};
 	bool found = find(&search, type, probe.offset, path);
-	/* In a[i - 1], the constant part of the address is just before the array. */
-	struct field_path next;
-	if (probe.stride > 0 && (!found || search.at_last_element) &&
-	    find(&search, type, probe.offset + MAX(probe.stride, probe.width), &next) &&
-	    next.depth && probe.stride >= probe.width) {
-		*path = next;
-		found = true;
+	bool looks_biased = probe.stride >= MAX(probe.width, 1) && (!found || search.is_near_end);
+	for (int bias = 1; looks_biased && bias <= MAX_BIAS; bias++) {
+		struct field_path next;
+		if (find(&search, type, probe.offset + bias * probe.stride, &next) && next.depth &&
+		    (!found || !field_path_equal(path, &next))) {
+			*path = next;
+			found = true;
+			break;
+		}
 	}
 	if (found)
 		trim(table, path);

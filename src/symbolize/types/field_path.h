@@ -3,6 +3,9 @@
 
 #include "symbolize/types/data_type.h"
 
+/* What the code does with a value that it has loaded. */
+enum use { USE_UNKNOWN, USE_ADDRESS, USE_NUMBER };
+
 /* The bytes at `offset` plus any multiple of `stride`, from the start of an object. */
 struct probe {
 	int64_t offset;
@@ -12,6 +15,7 @@ struct probe {
 	bool is_float;
 	/* Of the bytes' bits, those of the bit-field that the code wants, or 0. */
 	uint64_t bits;
+	enum use use;
 };
 
 struct field_path {
@@ -19,6 +23,7 @@ struct field_path {
 	struct data_type *value; /* the scalar or pointer that it reads whole, or NULL */
 	const struct member *steps[MAX_TYPE_DEPTH];
 	uint8_t depth;	  /* 0 if no one field is meant */
+	bool is_tie;	  /* several members of a union fit equally well */
 	bool is_bit_pack; /* several bit-fields have those bytes */
 };
 

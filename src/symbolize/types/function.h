@@ -59,3 +59,5 @@ static inline enum access_kind instruction_access_kind(const struct instruction 
 
 /* The bits that the code wants of what an instruction reads or writes, or 0 if that is unknown. */
 uint64_t bits_wanted(const struct flow_graph *graph, uint32_t index);
+
+enum use loaded_value_use(const struct flow_graph *graph, uint32_t index);

@@ -134,11 +134,11 @@ const struct global *program_global_at(struct program *program, uint64_t address
 	*type = type_from_attribute(&program->types, global_type_attribute(global));
 	uint64_t inside = address - global->address;
 	*offset = (int64_t)(inside + global->piece_offset);
+	type_read_members(&program->types, *type);
 	if (inside < (global->piece_size ?: (uint64_t)(*type)->size))
 		return global;
 	/* Only the symbol has the size of an initialized flexible array. */
 	struct symbol symbol;
-	type_read_members(&program->types, *type);
 	bool is_open = (*type)->is_open_ended || ((*type)->kind == TYPE_ARRAY && !(*type)->count);
 	return is_open && !is_thread_local &&
 			       symbols_find_address(program->binary, SYMBOL_DATA, address, NULL,

@@ -196,7 +196,8 @@ static uint32_t cell_of_data(struct attribution *work, struct blame blame, struc
 				       at->width / (at->second == NO_REGISTER ? 1 : 2),
 				       at->is_vector,
 				       at->is_float,
-				       bits_wanted(graph, blame.place.index)};
+				       bits_wanted(graph, blame.place.index),
+				       loaded_value_use(graph, blame.place.index)};
 		inferred = function_code_access(blame.place.code, blame.place.index);
 	}
 	if (!access.global || !field_path_find(&program->types, type, probe, &access.path))

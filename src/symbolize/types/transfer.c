@@ -9,13 +9,29 @@ static struct value register_value(const struct inference *inference, uint8_t nu
 	return number < GENERAL_REGISTERS ? inference->state[number] : value_at(VALUE_NUMBER, 0);
 }
 
+/* In a[c - '0'], the constant would lead out of the array and into another variable. */
+static struct value keep_in_array(struct program *program, struct value start, struct value value)
+{
+	struct data_type *type;
+	int64_t offset, before = (int64_t)((uint64_t)start.offset - value.offset);
+	if (start.base == VALUE_IMAGE && value.base == VALUE_IMAGE && !start.stride &&
+	    value.stride > 0 && before > 0 && before <= INT32_MAX &&
+	    program_global_at(program, start.offset, false, &type, &offset) && !offset &&
+	    type->kind == TYPE_ARRAY)
+		value.offset += (before + value.stride - 1) / value.stride * value.stride;
+	return value;
+}
+
 static struct value evaluate(const struct inference *inference, const struct sum *sum)
 {
-	const struct program *program = inference->program;
+	struct program *program = inference->program;
 	struct value value = register_value(inference, sum->base);
-	if (sum->index != NO_REGISTER)
-		value = value_add(program, value,
-				  value_scale(register_value(inference, sum->index), sum->scale));
+	struct value start = value;
+	if (sum->index != NO_REGISTER) {
+		struct value term = value_scale(register_value(inference, sum->index), sum->scale);
+		start = term.base == VALUE_IMAGE ? term : value;
+		value = value_add(program, value, term);
+	}
 	if (sum->is_pc_relative)
 		return value_at(VALUE_IMAGE, sum->displacement);
 	if (sum->displacement)
@@ -24,7 +40,7 @@ static struct value evaluate(const struct inference *inference, const struct sum
 		return value_add(program, value, value_at(VALUE_THREAD, program->thread_pointer));
 	if (sum->segment == SEGMENT_CPU && value.base == VALUE_NUMBER && value.stride != 1)
 		return value_add(program, value, value_at(VALUE_IMAGE, 0));
-	return value;
+	return keep_in_array(program, start, value);
 }
 
 static bool is_segment_word(const struct sum *sum, int64_t offset)
@@ -50,7 +66,8 @@ static struct access find_access(struct inference *inference, uint32_t index, st
 	if (object.base == VALUE_OBJECT && !is_saved_register &&
 	    field_path_find(&program->types, object.type, probe, &access.path)) {
 		access.miss = MISS_REASONS;
-		if (access.path.is_bit_pack && inference->is_recording) {
+		if ((access.path.is_bit_pack || access.path.is_tie) && inference->is_recording) {
+			probe.use = loaded_value_use(&inference->code->graph, index);
 			probe.bits = bits_wanted(&inference->code->graph, index);
 			(void)field_path_find(&program->types, object.type, probe, &access.path);
 		}
@@ -279,7 +296,8 @@ void inference_step(struct inference *inference, uint32_t index)
 		return;
 	}
 	compute(inference, index, results);
-	for (uint32_t left = at->written; left; left &= left - 1) {
+	uint32_t origin = 2 * index + 1;
+	for (uint32_t left = at->written; left; left &= left - 1, origin++) {
 		unsigned number = __builtin_ctz(left);
 		struct value value = value_unknown();
 		if (at->step && number == at->sum.base)
@@ -290,10 +308,8 @@ void inference_step(struct inference *inference, uint32_t index)
 		if (number == convention->stack_pointer &&
 		    (value.base != VALUE_FRAME || value.stride))
 			value = mask(value_at(VALUE_FRAME, 0), -1, index);
-		/* Others that it writes get their origins at the next block. */
-		state[number] = number == at->first || number == at->second
-					? inference_name(inference, value,
-							 2 * index + 1 + (number != at->first))
-					: value;
+		/* An instruction has two origins. Further values get theirs at the next block. */
+		state[number] =
+			origin <= 2 * index + 2 ? inference_name(inference, value, origin) : value;
 	}
 }

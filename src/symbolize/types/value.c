@@ -95,6 +95,11 @@ struct value value_as_object(struct program *program, struct value value,
 			object = next;
 		}
 	}
+	/* A variable is one object, so only an array in it can take an index. */
+	if (found && value.stride && object.type->kind != TYPE_ARRAY &&
+	    !object.type->is_open_ended &&
+	    (object.type->kind <= TYPE_POINTER || abs(value.stride) >= object.type->size))
+		found = NULL;
 	if (global)
 		*global = found;
 	return found ? object : value;

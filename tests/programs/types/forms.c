@@ -52,6 +52,13 @@ struct variant {
 		char small;
 	} as;
 };
+struct cell {
+	long tag;
+	union {
+		long index;
+		struct cell *next;
+	};
+};
 struct flags {
 	long id;
 	unsigned kind : 3, depth : 9, live : 1, next : 19;
@@ -197,6 +204,44 @@ NOINLINE double union_by_register(struct variant *v)
 NOINLINE long union_pointer(struct variant *v)
 {
 	return v->as.node->id;
+}
+
+// want: cell.next
+NOINLINE struct cell *union_as_address(struct cell *c, long steps)
+{
+	while (steps--)
+		c = c->next;
+	return c;
+}
+
+// want: cell.index odd.b
+NOINLINE long union_as_index(struct cell *c, struct odd *all)
+{
+	return all[c->index].b;
+}
+
+// want: cell.{index|next}
+NOINLINE long union_unknown(struct cell *c)
+{
+	return c->index;
+}
+
+// want: odd.f
+NOINLINE long by_remainder(struct odd *all, unsigned long hash, unsigned long count)
+{
+	return all[hash % count].f;
+}
+
+// want: table.values
+NOINLINE long two_before(struct table *t, long i)
+{
+	return t->values[i - 2];
+}
+
+// want: odd.a@odds?
+NOINLINE long global_far_before(long c)
+{
+	return odds[c - '0'].a;
 }
 
 // want: flags.depth

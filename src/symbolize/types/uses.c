@@ -1,4 +1,4 @@
-/* Tells bit-fields that share their bytes apart, by the shifts and masks around the access. */
+/* Tells apart fields that share their bytes, by what the code around an access does. */
 #include "symbolize/types/function.h"
 
 enum { REACH = 16 };
@@ -120,4 +120,50 @@ uint64_t bits_wanted(const struct flow_graph *graph, uint32_t index)
 				       ? follow_load(at, end, mask->sum.displacement)
 				       : 0;
 	return 0;
+}
+
+static enum use use_by(const struct instruction *at, uint32_t holders)
+{
+	bool is_base = holders & register_bit(at->sum.base);
+	bool is_index = holders & register_bit(at->sum.index);
+	if (at->operation == OP_MULTIPLY)
+		return is_index || holders & register_bit(at->second) ? USE_NUMBER : USE_UNKNOWN;
+	if (is_index && at->sum.scale > 1)
+		return USE_NUMBER;
+	/* A large displacement may be the address of an array. */
+	return is_base && at->memory && at->sum.index == NO_REGISTER &&
+			       llabs(at->sum.displacement) < 4096
+		       ? USE_ADDRESS
+		       : USE_UNKNOWN;
+}
+
+/* It follows one path, which stays in a loop where it can. */
+enum use loaded_value_use(const struct flow_graph *graph, uint32_t index)
+{
+	const struct instruction *all = graph->instructions.items;
+	if (all[index].operation == OP_LOAD_SCALE)
+		return USE_NUMBER;
+	uint32_t holders = all[index].operation == OP_LOAD ? register_bit(all[index].first) : 0;
+	for (int steps = 0; holders && steps < 2 * REACH; steps++) {
+		const struct flow_block *block = &graph->blocks.items[graph->block_of.items[index]];
+		if (++index == block->end) {
+			/* A block's edges are sorted by falling target. */
+			if (!block->out_count)
+				break;
+			uint32_t next =
+				graph->edges.items[block->first_out + block->out_count - 1].to;
+			index = graph->blocks.items[next].first;
+		}
+		if (index == graph->instructions.count || all[index].flow == FLOW_CALL)
+			break;
+		const struct instruction *at = &all[index];
+		enum use use = use_by(at, holders);
+		if (use)
+			return use;
+		uint32_t sources = register_bit(at->sum.base) | register_bit(at->sum.index);
+		bool is_copy = at->operation == OP_SUM && !at->sum.displacement &&
+			       sources & holders && !(sources & (sources - 1));
+		holders = is_copy ? holders | at->written : holders & ~at->written;
+	}
+	return USE_UNKNOWN;
 }
