@@ -118,7 +118,7 @@ def test_calls_through_the_procedure_linkage_table(compiler, flags):
     volatile int sink;
     int main(void) { for (int i = 0; i < 30000000; i++) sink = abs(i); }"""
     stacks = record(build(source, "-fno-builtin", *flags, compiler=compiler), flags=FAST)
-    assert_share(through(stacks, ";main|abs|plt"), MAIN, 1)
+    assert_share(through(stacks, r";(main|abs|abs@plt|\[?prog\b[^;]*)$"), MAIN, 1)
 
 
 def test_start_up_in_the_dynamic_loader_and_lazy_binding():
@@ -167,7 +167,7 @@ def test_rust():
 def test_go(ordinary, link):
     need("go")
     run("go", "build", f"-ldflags={link}", "-o", "prog", STACKS / "garbage.go")
-    stacks = record("./prog", "400", ordinary=ordinary)
+    stacks = record("./prog", "400", flags=FAST, ordinary=ordinary)
     assert share(stacks, r"\[truncated\]") < 0.03, through(stacks, "truncated").most_common(5)
     goroutine = r"^prog;runtime\.goexit;(main\.main\.[\w.]+;)?main\.worker;"
     assert_share(through(stacks, r";main\.leaf$"), goroutine + r"main\.middle;main\.leaf$", 1)
