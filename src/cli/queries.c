@@ -1,8 +1,8 @@
 #include "cli/queries.h"
 
-#include "base/output.h"
 #include "base/parallel.h"
 #include "binary/range_map.h"
+#include "cli/ordered_output.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -15,7 +15,6 @@ enum {
 	FIRST_BATCH = 8192,
 	MOST_RESOLVED_PER_JOB = 512,
 	TEXT_PER_JOB = 32 * 1024,
-	PRINT_JOBS = 8,
 };
 
 /* Lines are resolved in the order of their addresses, for the caches' sake, and printed in theirs.
@@ -24,10 +23,9 @@ struct batch {
 	const struct answerer *answerer;
 	VEC(struct query) queries;
 	VEC(struct range) by_address; /* the value is a position in `queries` */
-	size_t per_job, printed, unknown;
+	size_t per_job, unknown;
 	size_t most_queries, printed_per_job; /* follow the size of recent answers */
 	struct resolution *frames;	      /* of all the addresses of each job */
-	GString *texts[PRINT_JOBS];
 };
 
 static bool parse_hex(const char *text, uint64_t *value)
@@ -136,13 +134,12 @@ static void prefetch(const struct query *later, const struct query *soon)
 	}
 }
 
-static void print_job(void *context, size_t job)
+static void print_job(void *context, size_t job, GString *out)
 {
 	enum { AHEAD = 2 };
 	struct batch *batch = context;
 	const struct query *queries = batch->queries.items;
-	GString *out = g_string_truncate(batch->texts[job], 0);
-	size_t first = batch->printed + job * batch->printed_per_job,
+	size_t first = job * batch->printed_per_job,
 	       end = MIN(batch->queries.count, first + batch->printed_per_job);
 	for (size_t i = first; i < end; i++) {
 		prefetch(&queries[MIN(i + 2 * AHEAD, end - 1)], &queries[MIN(i + AHEAD, end - 1)]);
@@ -150,30 +147,26 @@ static void print_job(void *context, size_t job)
 	}
 }
 
+static struct kiln_error *check_intact(const struct binary *binary)
+{
+	if (binary_is_intact(binary))
+		return NULL;
+	return error_new(KILN_ERROR_FORMAT,
+			 "%s or its debug file changed while it was in use; start again",
+			 binary_header(binary)->path);
+}
+
 static struct kiln_error *print_answers(struct batch *batch)
 {
-	for (batch->printed = 0; batch->printed < batch->queries.count;) {
-		size_t left = batch->queries.count - batch->printed,
-		       count = MIN(left, PRINT_JOBS * batch->printed_per_job),
-		       jobs = (count + batch->printed_per_job - 1) / batch->printed_per_job,
-		       size = 1;
-		parallel_for(jobs, print_job, batch);
-		bool first_or_last = !batch->printed || count == left;
-		if (first_or_last && !binary_is_intact(batch->answerer->binary))
-			return error_new(
-				KILN_ERROR_FORMAT,
-				"%s or its debug file changed while it was in use; start again",
-				binary_header(batch->answerer->binary)->path);
-		for (size_t i = 0; i < jobs; i++) {
-			int errnum = write_all(STDOUT_FILENO, batch->texts[i]->str,
-					       batch->texts[i]->len);
-			if (errnum)
-				return error_errno(errnum, "cannot write the output");
-			size += batch->texts[i]->len;
-		}
-		batch->printed += count;
-		batch->printed_per_job = CLAMP(TEXT_PER_JOB * count / size, 16, 1024);
-	}
+	size_t count = batch->queries.count, size = 1;
+	if (!count)
+		return NULL;
+	TRY(check_intact(batch->answerer->binary));
+	int errnum = ordered_output(STDOUT_FILENO, (count - 1) / batch->printed_per_job + 1,
+				    print_job, batch, &size);
+	if (errnum)
+		return error_errno(errnum, "cannot write the output");
+	batch->printed_per_job = CLAMP(TEXT_PER_JOB * count / size, 16, 1024);
 	return NULL;
 }
 
@@ -263,13 +256,9 @@ struct kiln_error *queries_answer(const struct answerer *answerer, char **argume
 				  size_t *unknown)
 {
 	struct batch batch = {answerer, .most_queries = FIRST_BATCH, .printed_per_job = 16};
-	for (size_t i = 0; i < PRINT_JOBS; i++)
-		batch.texts[i] = g_string_new(NULL);
 	for (size_t i = 0; i < count; i++)
 		add_query(&batch, arguments[i]);
 	struct kiln_error *error = count ? answer_batch(&batch) : answer_input(&batch);
-	for (size_t i = 0; i < PRINT_JOBS; i++)
-		g_string_free(batch.texts[i], true);
 	vec_deinit(&batch.queries);
 	vec_deinit(&batch.by_address);
 	*unknown = batch.unknown;
