@@ -20,6 +20,7 @@ enum { FRAME_POINTER = 29, LINK_REGISTER = 30, STACK_POINTER = 31 };
 #define READ_THREAD_POINTER 0xd53bd040U
 
 static const struct convention convention = {
+	.register_count = 32,
 	.stack_pointer = STACK_POINTER,
 	.frame_pointer = FRAME_POINTER,
 	.results = {0, 1},

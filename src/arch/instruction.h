@@ -75,7 +75,7 @@ struct instruction {
 
 /* What the calling convention fixes. */
 struct convention {
-	uint8_t stack_pointer, frame_pointer;
+	uint8_t register_count, stack_pointer, frame_pointer;
 	uint8_t results[2];
 	uint8_t arguments[8], argument_count;
 	uint8_t return_address_size; /* that a call pushes */

@@ -17,6 +17,7 @@
 enum { RAX, RDX, RCX, RBX, RSI, RDI, RBP, RSP, R8, R9 };
 
 static const struct convention convention = {
+	.register_count = 16,
 	.stack_pointer = RSP,
 	.frame_pointer = RBP,
 	.results = {RAX, RDX},

@@ -1,9 +1,13 @@
 #include "symbolize/types/code_cache.h"
 
+#include "base/parallel.h"
 #include "binary/resolve.h"
 
 /* A function is analysed again for at most so many sets of arguments. */
 enum { MAX_VARIANTS = 16 };
+
+/* Each worker reads the types that it needs anew, so it pays only with enough functions. */
+enum { MAX_WORKERS = 8, FUNCTIONS_A_WORKER = 8 };
 
 /* Interned by the members before `code`. */
 struct cached_function {
@@ -12,7 +16,7 @@ struct cached_function {
 	uint32_t arguments_hash; /* or 0 */
 	struct function_code *code;
 	struct arguments arguments;
-	unsigned variants;
+	unsigned variants, places;
 };
 
 void code_cache_init(struct code_cache *cache, const struct profile *profile,
@@ -30,6 +34,11 @@ void code_cache_deinit(struct code_cache *cache)
 		function_code_destroy(function->code);
 	vec_deinit(&cache->functions);
 	intern_index_deinit(&cache->index);
+	vec_for_each (helper, &cache->helpers) {
+		program_deinit(*helper);
+		g_free(*helper);
+	}
+	vec_deinit(&cache->helpers);
 	for (size_t i = 0; i < cache->profile->modules.count; i++) {
 		struct program *program = cache->modules[i].program;
 		if (!program)
@@ -95,14 +104,88 @@ static uint32_t intern_function(struct code_cache *cache, const struct cached_fu
 			  offsetof(struct cached_function, code));
 }
 
-struct code_place code_cache_locate(struct code_cache *cache, uint32_t location)
+static bool find_function(struct code_cache *cache, uint32_t location, struct cached_function *key,
+			  uint64_t *address)
 {
 	const struct location *at = &cache->profile->locations.items[location];
-	struct code_place place = {code_cache_module(cache, at->module)->program, NULL, at->module};
-	struct cached_function key = {.module = at->module};
+	struct program *program = code_cache_module(cache, at->module)->program;
+	*key = (struct cached_function){.module = at->module};
+	return program && code_cache_address(cache, at->module, at->offset, address) &&
+	       function_code_entry(program, *address, &key->entry);
+}
+
+/* One module's functions. The first worker uses the module's own program. */
+struct preparation {
+	struct code_cache *cache;
+	VEC(uint32_t) functions;
+	struct program *programs[MAX_WORKERS];
+	atomic_size_t next;
+};
+
+static void prepare_some(void *context, size_t worker)
+{
+	struct preparation *work = context;
+	for (size_t i; (i = atomic_fetch_add(&work->next, 1)) < work->functions.count;) {
+		struct cached_function *function =
+			&work->cache->functions.items[work->functions.items[i]];
+		function->code =
+			function_code_create(work->programs[worker], function->entry, NULL);
+	}
+}
+
+/* A function with many sampled places is likely to be long, and starts first. */
+static int compare_places(const void *a, const void *b, void *functions)
+{
+	const struct cached_function *all = functions;
+	return COMPARE(all[*(const uint32_t *)b].places, all[*(const uint32_t *)a].places);
+}
+
+static void prepare_module(struct preparation *work, struct program *own)
+{
+	struct code_cache *cache = work->cache;
+	g_qsort_with_data(work->functions.items, (int)work->functions.count, sizeof(uint32_t),
+			  compare_places, cache->functions.items);
+	size_t wanted = MIN(work->functions.count / FUNCTIONS_A_WORKER, g_get_num_processors());
+	size_t workers = 1;
+	work->programs[0] = own;
+	while (workers < MIN(wanted, MAX_WORKERS) && !cache->error) {
+		struct program *helper = g_new(struct program, 1);
+		vec_push(&cache->helpers, helper);
+		cache->error = program_init(helper, own->binary, own->globals);
+		if (!cache->error)
+			work->programs[workers++] = helper;
+	}
+	parallel_for(workers, prepare_some, work);
+}
+
+void code_cache_prepare(struct code_cache *cache, const bool *wanted)
+{
+	size_t known = cache->functions.count, module_count = cache->profile->modules.count;
+	g_autofree struct preparation *modules = g_new0(struct preparation, module_count);
+	for (uint32_t i = 0; i < cache->profile->locations.count; i++) {
+		struct cached_function key;
+		uint64_t address;
+		if (!wanted[i] || !find_function(cache, i, &key, &address))
+			continue;
+		uint32_t id = intern_function(cache, &key);
+		if (id >= known && !cache->functions.items[id].places++)
+			vec_push(&modules[key.module].functions, id);
+	}
+	for (size_t i = 0; i < module_count; i++) {
+		modules[i].cache = cache;
+		if (modules[i].functions.count)
+			prepare_module(&modules[i], cache->modules[i].program);
+		vec_deinit(&modules[i].functions);
+	}
+}
+
+struct code_place code_cache_locate(struct code_cache *cache, uint32_t location)
+{
+	struct cached_function key;
 	uint64_t address;
-	if (!place.program || !code_cache_address(cache, at->module, at->offset, &address) ||
-	    !function_code_entry(place.program, address, &key.entry))
+	bool is_found = find_function(cache, location, &key, &address);
+	struct code_place place = {cache->modules[key.module].program, NULL, key.module};
+	if (!is_found)
 		return place;
 	size_t known = cache->functions.count;
 	uint32_t id = intern_function(cache, &key);

@@ -18,7 +18,8 @@ struct code_cache {
 	struct module_code *modules;
 	VEC(struct cached_function) functions;
 	struct intern_index index;
-	struct kiln_error *error; /* the first failure to load a decoder */
+	VEC(struct program *) helpers; /* whose types the functions may have */
+	struct kiln_error *error;      /* the first failure to load a decoder */
 };
 
 /* An instruction. */
@@ -37,6 +38,9 @@ const struct module_code *code_cache_module(struct code_cache *cache, uint32_t m
 /* The ELF address of an offset in a module whose binary is at hand. */
 bool code_cache_address(struct code_cache *cache, uint32_t module, uint64_t offset,
 			uint64_t *address);
+
+/* Analyses the functions of the wanted locations on all CPUs. Optional. */
+void code_cache_prepare(struct code_cache *cache, const bool *wanted);
 
 struct code_place code_cache_locate(struct code_cache *cache, uint32_t location);
 

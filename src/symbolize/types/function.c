@@ -95,7 +95,7 @@ static void run_block(struct solver *solver, uint32_t index)
 	       inference->state_size * sizeof(struct value));
 	/* Instructions have the origins below these. */
 	uint32_t origin = 2 * solver->graph->instructions.count + 1 + index * GENERAL_REGISTERS;
-	for (uint32_t i = 0; i < GENERAL_REGISTERS; i++)
+	for (uint32_t i = 0; i < inference->program->convention->register_count; i++)
 		inference->state[i] = inference_name(inference, inference->state[i], origin + i);
 	size_t fact = solver->first_fact[index];
 	for (uint32_t i = block->first; i < block->end; i++) {
@@ -118,11 +118,19 @@ static void follow_edge(struct solver *solver, const struct flow_edge *edge)
 	struct value *state = state_of(solver, edge->to);
 	uint64_t address =
 		solver->graph->instructions.items[MAX(blocks[edge->from].end, 1) - 1].address;
-	for (size_t i = 0; i < GENERAL_REGISTERS + inference->slots.entries.count; i++) {
+	size_t registers = inference->program->convention->register_count;
+	size_t end = GENERAL_REGISTERS + inference->slots.entries.count;
+	if (!state[inference->program->convention->stack_pointer].base) {
+		memcpy(state, inference->state, end * sizeof *state);
+		solver->is_stale[edge->to] = true;
+		return;
+	}
+	for (size_t i = 0; i < end; i = i + 1 == registers ? GENERAL_REGISTERS : i + 1) {
+		if (value_same(&state[i], &inference->state[i]))
+			continue;
 		struct value old = state[i], next = inference->state[i];
 		bool knows_nothing = old.base == VALUE_NUMBER && old.stride == 1 && !old.origin;
-		if (value_same(&old, &next) ||
-		    (knows_nothing && !code_range_has(inference->program->fixed, old.offset)))
+		if (knows_nothing && !code_range_has(inference->program->fixed, old.offset))
 			continue;
 		/* A list may have its head on the stack. */
 		if (old.base == VALUE_FRAME && next.base == VALUE_OBJECT)
@@ -143,7 +151,7 @@ static void seed(struct solver *solver, uint32_t block)
 	const struct convention *convention = solver->inference.program->convention;
 	struct value *state = state_of(solver, block);
 	bool is_entry = block == solver->graph->entry;
-	for (size_t i = 0; i < GENERAL_REGISTERS; i++)
+	for (size_t i = 0; i < convention->register_count; i++)
 		state[i] = value_unknown();
 	state[convention->stack_pointer] =
 		value_at(VALUE_FRAME, is_entry ? -convention->return_address_size : INT32_MIN);

@@ -292,6 +292,13 @@ struct kiln_error *type_report_create(const struct profile *profile, struct bina
 	work.is_exact = count && profile->events.items[profile->samples.event[samples[0]]].flags &
 					 EVENT_PRECISE;
 
+	g_autofree bool *sampled = g_new0(bool, profile->locations.count);
+	for (size_t i = 0; i < count; i++)
+		if (!(profile->samples.flags[samples[i]] & SAMPLE_STATE_MASK))
+			sampled[profile->stacks.items[profile->samples.stack[samples[i]]]
+					.location] = true;
+	code_cache_prepare(&work.cache, sampled);
+
 	g_autoptr(TypeReport) result = g_new0(struct type_report, 1);
 	result->accesses = arena_new(&result->arena, struct sample_access, count + 1);
 	for (size_t i = 0; i < count; i++)

@@ -48,8 +48,8 @@ static inline bool value_is_constant(struct value value)
 
 static inline bool value_same(const struct value *a, const struct value *b)
 {
-	return a->type == b->type && a->offset == b->offset && a->stride == b->stride &&
-	       a->origin == b->origin && a->base == b->base;
+	_Static_assert(sizeof *a == sizeof a->type + 16, "a value has no padding");
+	return memcmp(a, b, sizeof *a) == 0;
 }
 
 struct value value_add(const struct program *program, struct value a, struct value b);

@@ -45,6 +45,8 @@ static void add_storage(struct collector *collector, struct data_type *type, str
 		add_fact(collector, fact, -storage.offset);
 		return;
 	}
+	if (type->kind <= TYPE_SCALAR)
+		return;
 	bool in_memory = storage.kind == STORAGE_MEMORY;
 	if (storage.kind == STORAGE_CFA ||
 	    (in_memory && (storage.number == convention->stack_pointer ||
