@@ -101,18 +101,22 @@ def false_alarms(work: str, count: int) -> Row:
 
 
 def bench_diff() -> Iterator[Row]:
-    """Each function takes about 200 samples of a run."""
-    program = workloads.compiled("phases.c", "gcc", "-fno-math-errno")
-    alarms = right = 0
+    """Each function takes 200 samples or more. Each run is compared with the next."""
+    command: Argv = [workloads.compiled("phases.c", "gcc", "-fno-math-errno"), "20"]
+    alarms, wrong = 0, []
+    before = record("0.kiln", command)
     for pair in range(PAIRS):
         slower = pair % len(PHASES)
-        before = record("before.kiln", [program, "15"])
-        alarms += bool(flagged(before, record("same.kiln", [program, "15"])))
-        after = record("slower.kiln", [program, "15", str(slower)])
-        right += flagged(before, after) == [PHASES[slower]]
+        found = flagged(before, record("slower.kiln", [*command, str(slower)]))
+        if found != [PHASES[slower]]:
+            wrong.append(f"{' and '.join(found) or 'nothing'} for {PHASES[slower]}")
+        same = record(f"{pair + 1}.kiln", command)
+        alarms += bool(flagged(before, same))
+        before = same
     yield false_alarms("six C functions", alarms)
     title = "`diff`: pairs in which the function made 50% slower is flagged, and no other"
-    yield Row(title, f"{right} of {PAIRS}", "", right, at_least=PAIRS)
+    right = PAIRS - len(wrong)
+    yield Row(title, "; ".join([f"{right} of {PAIRS}", *wrong]), "", right, at_least=PAIRS)
 
 
 def bench_diff_python() -> Iterator[Row]:

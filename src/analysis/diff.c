@@ -10,6 +10,8 @@
 /* Light functions vary more than sampling explains, so a change below this must be surer. */
 #define SMALL_EXCESS 0.04
 #define SMALL_EXCESS_STRICTNESS 1.35
+/* Interrupts and preemption come and go with the machine's load, so they must move this much. */
+#define LEAST_INTERRUPT_EXCESS 0.15
 /* A caller that has this part of a context's weight is as good as its only one. */
 #define SOLE_CALLER 0.9
 
@@ -65,11 +67,35 @@ double diff_growth(const struct diff *diff, struct pair pair)
 	return before ? excess / before : excess ? INFINITY : 0;
 }
 
+/* The kernel's entry points on x86-64 and arm64. */
+static bool enters_interrupt(const char *name)
+{
+	static const char *const prefixes[] = {"asm_sysvec_", "asm_common_interrupt", "el0t_64_irq",
+					       "el1h_64_irq"};
+	for (size_t i = 0; i < G_N_ELEMENTS(prefixes); i++)
+		if (g_str_has_prefix(name, prefixes[i]))
+			return true;
+	return false;
+}
+
+static void sum_interrupts(struct diff *diff, const struct tree *tree)
+{
+	for (uint32_t i = 1, end = 0; i < tree->node_count; i++) {
+		const struct tree_node *node = &tree->nodes[i];
+		if (i >= end && node->marks & MARK_KERNEL &&
+		    enters_interrupt(string_table_get(&diff->names, node->key)))
+			end = node->end;
+		if (i < end)
+			diff->functions.items[node->key].in_interrupts += node->self.weight;
+	}
+}
+
 /* Until they are sorted, functions are indexed by name. */
 static void sum_functions(struct diff *diff)
 {
 	vec_resize(&diff->functions, diff->names.strings.count);
 	vec_for_each (run, &diff->runs) {
+		sum_interrupts(diff, &run->tree);
 		for (uint32_t name = 0; name < run->tree.key_count; name++) {
 			struct diff_function *function = &diff->functions.items[name];
 			function->name = name;
@@ -290,6 +316,13 @@ static void blame(struct judge *judge, struct finding *findings, size_t count)
 	}
 }
 
+static bool is_background(const struct diff *diff, const struct diff_function *function)
+{
+	double whole = pair_mean(&diff->yardstick, diff->yardstick.whole, BEFORE);
+	return function->in_interrupts > pair_weight(function->self) / 2 &&
+	       fabs(diff_excess(diff, function->self)) < LEAST_INTERRUPT_EXCESS * whole;
+}
+
 /* Follows each function up through its callers to where its change sets in. */
 static void find_culprits(struct judge *judge)
 {
@@ -297,7 +330,9 @@ static void find_culprits(struct judge *judge)
 	VEC(uint32_t) suspects = {0};
 	VEC(struct finding) findings = {0};
 	tree_for_each_child (function, tree, 0)
-		vec_push(&suspects, function);
+		if (!is_background(judge->diff,
+				   &judge->diff->functions.items[tree->nodes[function].key]))
+			vec_push(&suspects, function);
 	while (suspects.count) {
 		uint32_t suspect = suspects.items[--suspects.count], at = suspect;
 		while (at && !is_confined(judge, at))

@@ -7,6 +7,7 @@
 struct diff_function {
 	uint32_t name; /* in the diff's `names` */
 	struct pair self, total;
+	uint64_t in_interrupts; /* of its self weight on both sides */
 	/* What its change is judged by: `self`, or for a significant one all that it is blamed for.
 	 */
 	struct pair judged;

@@ -67,6 +67,12 @@ def test_a_program_of_one_or_two_functions():
         assert flagged(simulate("x", means), simulate("y", means, slower="a")) == {"a"}
 
 
+def test_being_interrupted_is_no_change_but_a_system_call_is():
+    preempted = {"a;asm_sysvec_apic_timer_interrupt_[k];schedule_[k]": 150}
+    writing = {"a;do_syscall_64_[k];vfs_write_[k]": 150}
+    assert flagged(simulate("x", FLAT), simulate("y", FLAT | preempted | writing)) == {"vfs_write"}
+
+
 def test_the_total_is_shown_by_itself():
     files = simulate("x", FLAT), simulate("y", FLAT, machine=2)
     result = kiln_json("diff", "--json", *files)
