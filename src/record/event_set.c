@@ -62,7 +62,7 @@ static int open_rings(struct event_set *set, size_t size)
 static size_t descriptors_needed(const struct event_set *set, size_t more_targets)
 {
 	return set->other_descriptors + set->events.count +
-	       set->cpus.count * (3 + more_targets * (set->plan->samplers.count + 1));
+	       set->cpus.count * (2 + OUTPUT_KINDS + more_targets * (set->plan->samplers.count + 1));
 }
 
 static struct kiln_error *descriptor_error(size_t needed)
@@ -188,8 +188,11 @@ static struct kiln_error *open_bpf_output(struct event_set *set, struct cpu_ring
 {
 	if (!set->bpf || !cpu->sampled)
 		return NULL;
-	int fd = bpf_capture_open_output(set->bpf, cpu->cpu);
-	int errnum = fd < 0 ? errno : adopt(set, fd, SAMPLER_BPF_OUTPUT, cpu);
+	int errnum = 0;
+	for (int kind = 0; kind < OUTPUT_KINDS && !errnum; kind++) {
+		int fd = bpf_capture_open_output(set->bpf, cpu->cpu, kind);
+		errnum = fd < 0 ? errno : adopt(set, fd, SAMPLER_BPF_OUTPUT, cpu);
+	}
 	if (errnum && errnum != ENODEV)
 		return error_advise(error_errno(errnum, "cannot open the BPF program's output"),
 				    "Record with --no-bpf.");

@@ -5,7 +5,6 @@
 #include "base/dynlib.h"
 #include "config.h"
 #include "record/bpf/btf.h"
-#include "record/bpf/piece.h"
 #include "record/ring.h"
 
 #include <errno.h>
@@ -74,7 +73,7 @@ static int load_object(struct bpf_capture *capture, const struct libbpf *lib,
 {
 	struct bpf_map *outputs = lib->bpf_object__find_map_by_name(object, "outputs");
 	int status =
-		lib->bpf_map__set_max_entries(outputs, cpu_count) ?:
+		lib->bpf_map__set_max_entries(outputs, cpu_count * OUTPUT_KINDS) ?:
 		lib->bpf_map__set_max_entries(lib->bpf_object__find_map_by_name(object, "works"), cpu_count) ?:
 		lib->bpf_map__set_initial_value(lib->bpf_object__find_map_by_name(object, ".rodata"), settings, sizeof *settings) ?:
 		lib->bpf_object__load(object);
@@ -150,13 +149,14 @@ void bpf_capture_destroy(struct bpf_capture *capture)
 	g_free(capture);
 }
 
-int bpf_capture_open_output(struct bpf_capture *capture, int cpu)
+int bpf_capture_open_output(struct bpf_capture *capture, int cpu, enum output_kind kind)
 {
-	int fd = perf_event_open(&capture->output, -1, cpu, -1, 0);
+	capture->output.exclude_callchain_user = kind == OUTPUT_PLAIN;
+	int fd = perf_event_open(&capture->output, -1, cpu, -1, 0), index = cpu * OUTPUT_KINDS + (int)kind;
 	union bpf_attr update;
 	memset(&update, 0, sizeof update);
 	update.map_fd = capture->outputs;
-	update.key = (uintptr_t)&cpu;
+	update.key = (uintptr_t)&index;
 	update.value = (uintptr_t)&fd;
 	if (fd < 0 || !syscall(SYS_bpf, BPF_MAP_UPDATE_ELEM, &update, sizeof update))
 		return fd;

@@ -4,6 +4,7 @@
  */
 #pragma once
 
+#include "record/bpf/piece.h"
 #include "record/plan.h"
 
 struct bpf_capture;
@@ -13,8 +14,8 @@ MUST_USE struct kiln_error *bpf_capture_create(const struct plan *plan, uint32_t
 					       uint32_t stack_limit, struct bpf_capture **capture);
 void bpf_capture_destroy(struct bpf_capture *capture);
 
-/* The event that the program writes to on `cpu`: a descriptor, or -1 and errno. */
-int bpf_capture_open_output(struct bpf_capture *capture, int cpu);
+/* An event that the program writes to on `cpu`: a descriptor, or -1 and errno. */
+int bpf_capture_open_output(struct bpf_capture *capture, int cpu, enum output_kind kind);
 
 /* Has the program take the samples of a perf event. Returns 0 or an errno. */
 int bpf_capture_attach(struct bpf_capture *capture, int event_fd);

@@ -11,6 +11,12 @@ enum {
 	LARGEST_STACK_LIMIT = 8 << 20,
 };
 
+/*
+ * Each CPU has these output events. The kernel's walk of user frame pointers usually ends in a
+ * page fault, so it is asked for only where the copy may not be the whole stack.
+ */
+enum output_kind { OUTPUT_PLAIN, OUTPUT_WITH_USER_CHAIN, OUTPUT_KINDS };
+
 enum piece_flag {
 	PIECE_LAST = 1,
 	PIECE_NO_USER_STACK = 2, /* a kernel thread, or one in the midst of exec or exit */

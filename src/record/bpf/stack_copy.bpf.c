@@ -13,7 +13,6 @@
 char program_license[] SEC("license") = "Dual MIT/GPL";
 
 enum { MAP_TYPE_ARRAY = 2, MAP_TYPE_PERF_EVENT_ARRAY = 4, PF_KTHREAD = 0x00200000 };
-#define CURRENT_CPU 0xffffffffULL
 
 /* How much to copy of a stack whose top is not known, such as a coroutine's. */
 enum { UNKNOWN_STACK_LIMIT = 128 * 1024 };
@@ -26,12 +25,13 @@ enum { SIGNAL_FRAME_LIMIT = 16 * 1024 };
 struct saved_registers {
 	__u64 x0_to_x27[28], goroutine, fp, lr, sp, pc, pstate;
 };
-enum { CONTEXT_SP = 432, GO_TLS_OFFSET = 16 };
+/* Frame pointers are the rule here, and Go without cgo has no thread-local storage to tell by. */
+enum { CONTEXT_SP = 432, GO_TLS_OFFSET = 16, ALWAYS_CHAIN = true };
 #else
 struct saved_registers {
 	__u64 r15, goroutine, r13_to_orig_ax[14], ip, cs, flags, sp, ss;
 };
-enum { CONTEXT_SP = 160, GO_TLS_OFFSET = -8 };
+enum { CONTEXT_SP = 160, GO_TLS_OFFSET = -8, ALWAYS_CHAIN = false };
 #endif
 
 /* struct bpf_perf_event_data. */
@@ -48,14 +48,14 @@ struct range {
 struct work {
 	struct range ranges[3]; /* the first is being copied; one that ends at 0 is the last */
 	__u64 guessed_end;	/* the range that ends here ends sooner if a page is missing */
-	__u64 failed;
+	__u64 failed, needs_chain;
 	struct piece_header header;
 	__u8 bytes[PIECE_SIZE + COPY_PAGE]; /* the spare page shows that no copy passes the end */
 };
 
 const volatile struct copy_settings settings = {};
 
-/* The work is too large for a per-CPU map. The recorder sets both sizes to the number of CPUs. */
+/* The work is too large for a per-CPU map. The recorder sizes both by the number of CPUs. */
 struct {
 	__uint(type, MAP_TYPE_ARRAY);
 	__type(key, __u32);
@@ -81,11 +81,11 @@ static __always_inline __u64 kernel_word(__u64 address)
 }
 
 /* The kernel counts a record that does not fit as lost, so a sample is given up at the first. */
-static __always_inline void send(struct copy *copy)
+static __always_inline void send(struct copy *copy, __u32 kind)
 {
 	struct work *work = copy->work;
-	__u64 size = work->header.size;
-	if (size > PIECE_SIZE || bpf_perf_event_output(copy->context, &outputs, CURRENT_CPU,
+	__u64 size = work->header.size, output = bpf_get_smp_processor_id() * OUTPUT_KINDS + kind;
+	if (size > PIECE_SIZE || bpf_perf_event_output(copy->context, &outputs, output,
 						       &work->header, sizeof work->header + size))
 		work->failed = true;
 	work->header.index++;
@@ -99,7 +99,7 @@ static __always_inline void copy_page(struct copy *copy, __u64 at, __u64 size)
 	__u8 probe;
 	if (used && (used + size > PIECE_SIZE || work->header.address + used != at) &&
 	    !bpf_probe_read_user(&probe, 1, (const void *)at)) {
-		send(copy);
+		send(copy, OUTPUT_PLAIN);
 		used = 0;
 	}
 	barrier_var(size);
@@ -134,6 +134,19 @@ static long copy_step(__u32 round __attribute__((unused)), struct copy *copy)
 	return 0;
 }
 
+/* Most stacks are one range that fits a piece and has no page missing. */
+static __always_inline bool copy_at_once(struct work *work)
+{
+	__u64 start = work->ranges[0].start, size = work->ranges[0].end - start;
+	barrier_var(size);
+	if (work->ranges[1].end || size > PIECE_SIZE ||
+	    bpf_probe_read_user(work->bytes, size, (const void *)start))
+		return false;
+	work->header.address = start;
+	work->header.size = size;
+	return true;
+}
+
 static __always_inline bool holds(__u64 top, __u64 sp)
 {
 	return top - sp <= settings.stack_limit;
@@ -155,8 +168,10 @@ static __always_inline __u64 stack_top(struct work *work, __u64 task, __u64 mm, 
 				       __u64 goroutine)
 {
 	__u64 top = kernel_word(mm + settings.mm.start_stack) + sizeof(long);
-	if (!holds(top, sp))
-		top = goroutine_top(goroutine, sp);
+	if (holds(top, sp))
+		return top;
+	top = goroutine_top(goroutine, sp);
+	work->needs_chain |= top;
 	if (!holds(top, sp))
 		top = kernel_word(task + settings.task.thread_pointer);
 	if (holds(top, sp))
@@ -175,14 +190,17 @@ struct goroutine {
  * While C code runs for a goroutine, thread-local storage points at the system stack's own g.
  * asmcgocall has put the goroutine's in one of the two words at the top of that stack.
  */
-static __always_inline struct range calling_goroutine(__u64 task, __u64 sp)
+static __always_inline struct range calling_goroutine(struct work *work, __u64 task, __u64 sp)
 {
 	struct goroutine system, caller;
 	__u64 address, words[2], storage = kernel_word(task + settings.task.thread_pointer);
 	if (bpf_probe_read_user(&address, sizeof address, (const void *)storage + GO_TLS_OFFSET) ||
 	    address < COPY_PAGE || address % 8 ||
-	    bpf_probe_read_user(&system, sizeof system, (const void *)address) ||
-	    system.saved_sp > system.high || !holds(system.saved_sp, sp) ||
+	    bpf_probe_read_user(&system, sizeof system, (const void *)address))
+		return (struct range){0};
+	/* Only frame pointers lead from Go's system stack to the goroutine that it works for. */
+	work->needs_chain |= sp - system.low < system.high - system.low;
+	if (system.saved_sp > system.high || !holds(system.saved_sp, sp) ||
 	    bpf_probe_read_user(words, sizeof words, (const void *)(system.saved_sp & ~15ULL) - 16))
 		return (struct range){0};
 	/* The other word is a depth or, on old versions, left over. */
@@ -225,9 +243,10 @@ static __always_inline void choose_ranges(struct work *work, __u64 task, __u64 m
 				      kernel_word(task + settings.task.altstack_size)};
 	if (sp - search.base >= search.size) {
 		work->ranges[0] = (struct range){sp, stack_top(work, task, mm, sp, goroutine)};
-		work->ranges[1] = calling_goroutine(task, sp);
+		work->ranges[1] = calling_goroutine(work, task, sp);
 		return;
 	}
+	work->needs_chain = true;
 	__u64 top = search.base + search.size;
 	work->ranges[0] = (struct range){sp, holds(top, sp) ? top : sp + settings.stack_limit};
 	bpf_loop(SIGNAL_FRAME_LIMIT / 16, find_signal_frame, &search, 0);
@@ -255,6 +274,7 @@ int take_sample(struct sample_context *context)
 					     context->period, context->data_address};
 
 	__builtin_memset(work, 0, __builtin_offsetof(struct work, header));
+	work->needs_chain = ALWAYS_CHAIN;
 	struct copy copy = {context, work};
 	__u64 task = bpf_get_current_task(), mm = kernel_word(task + settings.task.mm);
 	/* exec sets start_code last, when it is about to give the thread its new registers. */
@@ -263,9 +283,10 @@ int take_sample(struct sample_context *context)
 		work->header.flags = PIECE_NO_USER_STACK;
 	else
 		choose_ranges(work, task, mm);
-	bpf_loop(2 * LARGEST_STACK_LIMIT / COPY_PAGE + 8, copy_step, &copy, 0);
+	if (!copy_at_once(work))
+		bpf_loop(2 * LARGEST_STACK_LIMIT / COPY_PAGE + 8, copy_step, &copy, 0);
 	work->header.flags |= PIECE_LAST;
 	if (!work->failed)
-		send(&copy);
+		send(&copy, work->needs_chain || work->guessed_end ? OUTPUT_WITH_USER_CHAIN : OUTPUT_PLAIN);
 	return 0;
 }
