@@ -194,19 +194,20 @@ def bench_slowdown() -> Iterator[Row]:
         "kiln": [KILN, *KILN_RECORD, *rate],
         "copies": [*PERF_RECORD, *rate, *WHOLE_COPIES],
         "pointers": [*PERF_RECORD, *rate, "-g"],
+        "floor": [*PERF_RECORD, *rate],
     }
     command = workloads.python(rounds=40)
     slowdowns: dict[str, list[float]] = {name: [] for name in profilers}
-    for _ in range(9):
+    for _ in range(11):
         bare = float(output(*command))
         for name, profiler in profilers.items():
             slowdowns[name].append(100 * (float(output(*profiler, "--", *command)) / bare - 1))
-    kiln, copies, pointers = (statistics.median(values) for values in slowdowns.values())
+    kiln, copies, pointers, floor = (statistics.median(values) for values in slowdowns.values())
     path = info()["capture"].partition(",")[0]
     title = f"CPython at 9999 Hz: slowdown, {path}"
     yield ratio(f"{title}, perf's 64 KB copies", kiln, copies, "%", 2 / 3 if path == "BPF" else 1)
-    figures = f"{kiln:.3g} %", f"{pointers:.3g} %"
-    yield Row(f"{title}, perf's frame pointers", *figures, kiln / pointers)
+    for peer, value in (("perf's frame pointers", pointers), ("perf without stacks", floor)):
+        yield Row(f"{title}, {peer}", f"{kiln:.4g} %", f"{value:.4g} %", kiln / value)
 
 
 def bench_wall_clock() -> Iterator[Row]:

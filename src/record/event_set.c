@@ -62,7 +62,8 @@ static int open_rings(struct event_set *set, size_t size)
 static size_t descriptors_needed(const struct event_set *set, size_t more_targets)
 {
 	return set->other_descriptors + set->events.count +
-	       set->cpus.count * (2 + OUTPUT_KINDS + more_targets * (set->plan->samplers.count + 1));
+	       set->cpus.count *
+		       (2 + OUTPUT_KINDS + more_targets * (set->plan->samplers.count + 1));
 }
 
 static struct kiln_error *descriptor_error(size_t needed)

@@ -60,7 +60,7 @@ static void plan_tracking(struct plan *plan)
 	probe_features(plan);
 	plan->tracking_layout = perf_layout_of(attr, 0, false);
 	plan->sample_fields = ID_FIELDS | PERF_SAMPLE_IP | PERF_SAMPLE_CALLCHAIN |
-			      PERF_SAMPLE_REGS_USER | (attr->cgroup ? PERF_SAMPLE_CGROUP : 0);
+			      (attr->cgroup ? PERF_SAMPLE_CGROUP : 0);
 }
 
 static struct kiln_error *choose_events(struct plan *plan, const struct record_settings *settings,
@@ -163,7 +163,7 @@ static struct kiln_error *add_sampler(struct plan *plan, const struct event_spec
 	}
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
 	attr->exclude_idle |= sampler_is_clock(&sampler);
-	attr->sample_type |= plan->sample_fields | PERF_SAMPLE_STACK_USER;
+	attr->sample_type |= plan->sample_fields | PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
 	attr->sample_regs_user = REGISTER_MASK_NATIVE;
 	attr->read_format = plan->tracking.read_format;
 	attr->sample_id_all = attr->use_clockid = true;

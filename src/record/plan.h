@@ -30,7 +30,7 @@ struct plan {
 	VEC(struct sampler) samplers;
 	struct perf_event_attr tracking; /* yields the records about maps and processes */
 	struct perf_layout tracking_layout;
-	uint64_t sample_fields; /* the PERF_SAMPLE_* that every sample has, but for the stack */
+	uint64_t sample_fields; /* the PERF_SAMPLE_* that every sample has, with BPF or without */
 	uint32_t frequency;	/* about how many samples a busy CPU yields a second */
 	bool sees_kernel;
 	bool reads_waits; /* wall-clock time without samples at context switches */

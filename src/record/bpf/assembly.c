@@ -1,5 +1,24 @@
+#include "arch/registers.h"
 #include "record/bpf/capture.h"
-#include "record/bpf/piece.h"
+
+static struct user_registers pack_registers(uint64_t *values, const __u64 *saved)
+{
+#ifdef __aarch64__
+	enum { MODE_32_BIT = 0x10 };
+	memcpy(values, saved, SAVED_MODE * sizeof *values);
+	return (struct user_registers){REGISTER_MASK_NATIVE, values,
+				       saved[SAVED_MODE] & MODE_32_BIT};
+#else
+	enum { CODE_SEGMENT_32_BIT = 0x23 };
+	/* ax, bx, cx, dx, si, di, bp, sp, ip, and r8 to r15 */
+	static const uint8_t positions[] = {10, 5, 11, 12, 13, 14, 4, 19, 16,
+					    9,	8, 7,  6,  3,  2,  1, 0};
+	for (size_t i = 0; i < G_N_ELEMENTS(positions); i++)
+		values[i] = saved[positions[i]];
+	return (struct user_registers){REGISTER_MASK_NATIVE, values,
+				       (uint16_t)saved[SAVED_MODE] == CODE_SEGMENT_32_BIT};
+#endif
+}
 
 static void complete(struct bpf_assembly *assembly, const struct piece_header *header,
 		     struct bytes last, struct sample_event *sample)
@@ -14,10 +33,10 @@ static void complete(struct bpf_assembly *assembly, const struct piece_header *h
 	sample->weight = header->period;
 	sample->data_address = header->data_address;
 	if (header->flags & PIECE_NO_USER_STACK) {
-		sample->registers = (struct user_registers){0};
 		sample->user = (struct address_list){0};
 		return;
 	}
+	sample->registers = pack_registers(assembly->registers, header->registers);
 	sample->copies = assembly->copies.items;
 	sample->copy_count = assembly->copies.count;
 }

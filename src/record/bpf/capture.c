@@ -1,6 +1,5 @@
 #include "record/bpf/capture.h"
 
-#include "arch/registers.h"
 #include "base/cleanup.h"
 #include "base/dynlib.h"
 #include "config.h"
@@ -124,7 +123,6 @@ struct kiln_error *bpf_capture_create(const struct plan *plan, uint32_t cpu_coun
 	attr->sample_id_all = true;
 	attr->sample_period = 1;
 	attr->sample_type = plan->sample_fields | PERF_SAMPLE_RAW;
-	attr->sample_regs_user = REGISTER_MASK_NATIVE;
 	attr->read_format = plan->tracking.read_format;
 	capture->layout = perf_layout_of(attr, 0, false);
 
@@ -152,7 +150,8 @@ void bpf_capture_destroy(struct bpf_capture *capture)
 int bpf_capture_open_output(struct bpf_capture *capture, int cpu, enum output_kind kind)
 {
 	capture->output.exclude_callchain_user = kind == OUTPUT_PLAIN;
-	int fd = perf_event_open(&capture->output, -1, cpu, -1, 0), index = cpu * OUTPUT_KINDS + (int)kind;
+	int fd = perf_event_open(&capture->output, -1, cpu, -1, 0),
+	    index = cpu * OUTPUT_KINDS + (int)kind;
 	union bpf_attr update;
 	memset(&update, 0, sizeof update);
 	update.map_fd = capture->outputs;

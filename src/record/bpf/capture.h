@@ -28,11 +28,12 @@ struct bpf_assembly {
 	VEC(struct stack_copy) copies;
 	VEC(uint8_t) bytes; /* of all copies but the last, which stays in its record */
 	uint32_t pieces;
+	uint64_t registers[SAVED_REGISTERS];
 };
 
 /*
- * Returns true if `record` ends a sample. Its event then has the stack, weight and data address,
- * and `source` is the id of the perf event that fired.
+ * Returns true if `record` ends a sample. Its event then has registers, stack, weight and data
+ * address, and `source` is the id of the perf event that fired.
  */
 bool bpf_assembly_add(struct bpf_assembly *assembly, struct perf_record *record, uint64_t *source);
 

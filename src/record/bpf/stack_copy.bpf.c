@@ -20,23 +20,17 @@ enum { UNKNOWN_STACK_LIMIT = 128 * 1024 };
 /* The signal frame with the largest register state, that of AMX or SME, is within this. */
 enum { SIGNAL_FRAME_LIMIT = 16 * 1024 };
 
-/* The user registers as the kernel saves them, and where a signal's ucontext has the old sp. */
+/* Where a signal's ucontext has the old sp, and where Go keeps its g by the thread pointer. */
 #ifdef __TARGET_ARCH_arm64
-struct saved_registers {
-	__u64 x0_to_x27[28], goroutine, fp, lr, sp, pc, pstate;
-};
 /* Frame pointers are the rule here, and Go without cgo has no thread-local storage to tell by. */
 enum { CONTEXT_SP = 432, GO_TLS_OFFSET = 16, ALWAYS_CHAIN = true };
 #else
-struct saved_registers {
-	__u64 r15, goroutine, r13_to_orig_ax[14], ip, cs, flags, sp, ss;
-};
 enum { CONTEXT_SP = 160, GO_TLS_OFFSET = -8, ALWAYS_CHAIN = false };
 #endif
 
 /* struct bpf_perf_event_data. */
 struct sample_context {
-	struct saved_registers registers;
+	__u64 registers[SAVED_REGISTERS];
 	__u64 period, data_address;
 };
 
@@ -181,6 +175,8 @@ static __always_inline __u64 stack_top(struct work *work, __u64 task, __u64 mm, 
 	return work->guessed_end;
 }
 
+enum { LARGEST_GO_STACK = 1 << 30 };
+
 /* How Go's runtime.g begins. */
 struct goroutine {
 	__u64 low, high, guards_and_lists[4], thread, saved_sp;
@@ -199,7 +195,7 @@ static __always_inline struct range calling_goroutine(struct work *work, __u64 t
 	    bpf_probe_read_user(&system, sizeof system, (const void *)address))
 		return (struct range){0};
 	/* Only frame pointers lead from Go's system stack to the goroutine that it works for. */
-	work->needs_chain |= sp - system.low < system.high - system.low;
+	work->needs_chain |= system.thread && system.high - system.low - 1 < LARGEST_GO_STACK;
 	if (system.saved_sp > system.high || !holds(system.saved_sp, sp) ||
 	    bpf_probe_read_user(words, sizeof words, (const void *)(system.saved_sp & ~15ULL) - 16))
 		return (struct range){0};
@@ -210,6 +206,15 @@ static __always_inline struct range calling_goroutine(struct work *work, __u64 t
 	    !holds(caller.high, caller.saved_sp))
 		return (struct range){0};
 	return (struct range){caller.saved_sp, caller.high};
+}
+
+/* Whether `fp` looks like a frame pointer: it points into the stack, at one more and at code. */
+static __always_inline bool starts_chain(__u64 fp, struct range stack)
+{
+	__u64 frame[2];
+	return fp - stack.start < stack.end - stack.start &&
+	       !bpf_probe_read_user(frame, sizeof frame, (const void *)fp) &&
+	       frame[0] > COPY_PAGE && frame[0] % 8 == 0 && frame[1] > COPY_PAGE;
 }
 
 struct frame_search {
@@ -236,14 +241,16 @@ static long find_signal_frame(__u32 round, struct frame_search *search)
 
 static __always_inline void choose_ranges(struct work *work, __u64 task, __u64 mm)
 {
-	__u64 user = bpf_task_pt_regs(bpf_get_current_task_btf());
-	__u64 sp = kernel_word(user + __builtin_offsetof(struct saved_registers, sp));
-	__u64 goroutine = kernel_word(user + __builtin_offsetof(struct saved_registers, goroutine));
+	__u64 *registers = work->header.registers;
+	bpf_probe_read_kernel(registers, sizeof work->header.registers,
+			      (const void *)bpf_task_pt_regs(bpf_get_current_task_btf()));
+	__u64 sp = registers[SAVED_SP], goroutine = registers[SAVED_GOROUTINE];
 	struct frame_search search = {kernel_word(task + settings.task.altstack),
 				      kernel_word(task + settings.task.altstack_size)};
 	if (sp - search.base >= search.size) {
 		work->ranges[0] = (struct range){sp, stack_top(work, task, mm, sp, goroutine)};
 		work->ranges[1] = calling_goroutine(work, task, sp);
+		work->needs_chain |= starts_chain(registers[SAVED_FP], work->ranges[0]);
 		return;
 	}
 	work->needs_chain = true;
@@ -270,10 +277,11 @@ int take_sample(struct sample_context *context)
 		return 0;
 	__u64 event = kernel_word((__u64)context + settings.context_event);
 	event = kernel_word(event + settings.event.parent) ?: event;
-	work->header = (struct piece_header){kernel_word(event + settings.event.id),
-					     context->period, context->data_address};
+	__builtin_memset(work, 0, __builtin_offsetof(struct work, header.registers));
+	work->header.source = kernel_word(event + settings.event.id);
+	work->header.period = context->period;
+	work->header.data_address = context->data_address;
 
-	__builtin_memset(work, 0, __builtin_offsetof(struct work, header));
 	work->needs_chain = ALWAYS_CHAIN;
 	struct copy copy = {context, work};
 	__u64 task = bpf_get_current_task(), mm = kernel_word(task + settings.task.mm);
@@ -287,6 +295,7 @@ int take_sample(struct sample_context *context)
 		bpf_loop(2 * LARGEST_STACK_LIMIT / COPY_PAGE + 8, copy_step, &copy, 0);
 	work->header.flags |= PIECE_LAST;
 	if (!work->failed)
-		send(&copy, work->needs_chain || work->guessed_end ? OUTPUT_WITH_USER_CHAIN : OUTPUT_PLAIN);
+		send(&copy, work->needs_chain || work->guessed_end ? OUTPUT_WITH_USER_CHAIN
+								   : OUTPUT_PLAIN);
 	return 0;
 }
