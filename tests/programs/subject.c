@@ -20,18 +20,24 @@ enum { PAGE = 4096, PAGES = 256 };
 volatile long counter;
 char pages[PAGES][PAGE] __attribute__((aligned(PAGE)));
 
-/* By CPU time, so that an emulated or busy machine gives as many samples. */
+/* By CPU time, less the long gaps in which a busy host does not run its guest. */
 static NOINLINE int before(long milliseconds)
 {
-	struct timespec now;
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return now.tv_sec * 1000 + now.tv_nsec / 1000000 < milliseconds;
+	enum { LONGEST_STEP = 3000 };
+	static long last, spent;
+	struct timespec clock;
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &clock);
+	long now = clock.tv_sec * 1000000 + clock.tv_nsec / 1000;
+	if (last)
+		spent += now - last < LONGEST_STEP ? now - last : LONGEST_STEP;
+	last = now;
+	return spent < milliseconds * 1000;
 }
 
 static NOINLINE void leaf(long milliseconds)
 {
 	while (before(milliseconds))
-		WORK(2);
+		WORK(1);
 }
 
 static NOINLINE void middle(long milliseconds)

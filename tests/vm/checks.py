@@ -112,7 +112,7 @@ def test_maps_of_the_kernel_follow_kaslr(guest):
     image = found[0]["map"]
     assert int(image["start"], 16) not in (0xFFFFFFFF81000000, 0xFFFF800008000000), "no KASLR"
 
-    recorded(guest, f"{CLOCK} -- subject read 300")
+    recorded(guest, f"{CLOCK} -- subject read 600")
     stored = kiln_json("maps", "-k", "profile.kiln", "vfs_read", "--json")["matches"][0]
     assert int(stored["address"], 16) == addresses[0] - int(image["start"], 16)
     assert stored["map"]["build_id"] == image["build_id"]
@@ -149,7 +149,7 @@ def test_cpu_goes_offline_and_comes_back(guest):
 def test_offline_cpu_at_the_start(guest):
     guest.run("echo 0 >/sys/devices/system/cpu/cpu1/online")
     assert_share(
-        of_thread(recorded(guest, f"{CLOCK} -a -- subject spin 500"), "subject"), CHAIN, 0.7
+        of_thread(recorded(guest, f"{CLOCK} -a -- subject spin 1000"), "subject"), CHAIN, 0.7
     )
     assert "no online CPU" in guest.run(f"{CLOCK} -C 1 --duration 0.1", status=None).stderr
 
@@ -182,15 +182,18 @@ def test_binary_on_an_overlay_in_a_container(guest):
     assert_share(recorded(guest, script), CHAIN, 0.8)
 
 
-def test_throttled_weights_add_up_to_cpu_time(guest):
-    """The kernel lets through half of the samples that the period asks for."""
+def weight_of(event):
+    return kiln_json("report", "--json", "--event", event)["weight"]
+
+
+def test_throttled_weights_are_made_up(guest):
+    """The kernel lets through at most half of the fast clock's samples, and all of the slow one's."""
     limit = "sysctl -w kernel.perf_event_max_sample_rate"
-    guest.run(
-        f"{limit}=250; kiln record -e cpu-clock -c 2000000 -- subject spin 1500; {limit}=9999"
-    )
+    events = "cpu-clock/period=1000000,name=fast/,cpu-clock/period=10000000,name=slow/"
+    guest.run(f"{limit}=500; kiln record -e {events} -- subject spin 1500; {limit}=9999")
     guest.fetch("profile.kiln")
-    report = kiln_json("report", "--json")
-    assert 1.1e9 < report["weight"] < 1.9e9, report
+    assert folded("--event", "fast").total() < 6.5 * folded("--event", "slow").total()
+    assert 0.7 < weight_of("fast") / weight_of("slow") < 1.3
 
 
 def test_multiplexed_weights_are_scaled(guest):
@@ -200,11 +203,8 @@ def test_multiplexed_weights_are_scaled(guest):
     events = ",".join(f"cycles/name=c{i}/" for i in range(12))
     guest.run(f"kiln record -c 20000000 -e cpu-clock,{events} -- subject spin 3000")
     guest.fetch("profile.kiln")
-    clock, *cycles = (
-        kiln_json("report", "--json", "--event", name)["weight"]
-        for name in ["cpu-clock", *(f"c{i}" for i in range(12))]
-    )
-    assert 0.8 < sum(cycles) / len(cycles) / clock < 1.2, (clock, cycles)
+    mean = sum(weight_of(f"c{i}") for i in range(12)) / 12
+    assert 0.8 < mean / weight_of("cpu-clock") < 1.2
 
 
 def test_deep_stacks(guest):
