@@ -187,13 +187,14 @@ def weight_of(event):
 
 
 def test_throttled_weights_are_made_up(guest):
-    """The kernel lets through at most half of the fast clock's samples, and all of the slow one's."""
-    limit = "sysctl -w kernel.perf_event_max_sample_rate"
-    events = "cpu-clock/period=1000000,name=fast/,cpu-clock/period=10000000,name=slow/"
-    guest.run(f"{limit}=500; kiln record -e {events} -- subject spin 1500; {limit}=9999")
+    """The kernel lets through at most two samples in each tick of eight periods."""
+    limit = "sysctl -qw kernel.perf_event_max_sample_rate"
+    command = "kiln record -e cpu-clock -c 500000 -- subject spin 1000"
+    guest.run(f"{limit}=500; cat /proc/uptime >times; {command}; cat /proc/uptime >>times")
+    start, _, end, _ = map(float, guest.run(f"{limit}=9999; cat times").stdout.split())
     guest.fetch("profile.kiln")
-    assert folded("--event", "fast").total() < 6.5 * folded("--event", "slow").total()
-    assert 0.7 < weight_of("fast") / weight_of("slow") < 1.3
+    weight = weight_of("cpu-clock")
+    assert max(2 * 500000 * folded().total(), 0.6e9) < weight < (end - start) * 1e9
 
 
 def test_multiplexed_weights_are_scaled(guest):

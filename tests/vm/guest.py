@@ -23,7 +23,7 @@ class Guest:
         options = "-accel tcg -smp 2 -m 1024 -nodefaults -nic none -display none -no-reboot"
         boot = f"console={console} loglevel=1 panic=-1 mitigations=off"
         self.process = subprocess.Popen(
-            [*command, *options.split(), "-serial", "stdio"]
+            ["setpriv", "--pdeathsig=KILL", *command, *options.split(), "-serial", "stdio"]
             + ["-kernel", kernel, "-initrd", initramfs, "-append", boot],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,

@@ -98,6 +98,7 @@ static struct kiln_error *add_tracepoints(struct parser *parser, const char *pat
 			spec.name = arena_copy(&parser->list->strings, *name, strlen(*name));
 		spec.flags = EVENT_PRECISE;
 		spec.every_event = true;
+		parser->list->has_uprobes |= g_str_has_prefix(*name, "probe_");
 		/* System calls and `perf probe -x` report the user's registers. */
 		spec.needs_kernel =
 			!g_str_has_prefix(*name, "syscalls:") && !g_str_has_prefix(*name, "probe_");

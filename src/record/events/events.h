@@ -42,6 +42,7 @@ struct event_list {
 	uint32_t type_count;
 	struct arena strings;
 	VEC(struct probe) probes;
+	bool has_uprobes; /* its own, or ones from `perf probe` */
 };
 
 /* Where names are looked up. Zero gives this machine's. */
@@ -60,6 +61,13 @@ MUST_USE struct kiln_error *event_list_parse(struct event_list *list, const char
 void event_list_add_default(struct event_list *list);
 
 void event_list_deinit(struct event_list *list);
+
+/*
+ * To switch faster between related threads, the kernel swaps their events. A uprobe then stops
+ * firing in one process when the other exits. This opens an idle event that prevents the swap for
+ * `tid` and its descendants: keep it open while recording. -1 if the list needs none.
+ */
+int event_list_anchor(const struct event_list *list, pid_t tid);
 
 /* Whether the kernel lets this process sample the event, alone. Returns 0 or an errno. */
 int event_try(const struct event_spec *spec, bool machine_wide);

@@ -10,6 +10,7 @@
 #include "binary/symbols.h"
 #include "record/events/pmu.h"
 #include "record/events/tracepoints.h"
+#include "record/ring.h"
 #include "system/permissions.h"
 #include "system/process_files.h"
 #include "system/process_maps.h"
@@ -253,6 +254,7 @@ static struct kiln_error *parse_uprobe(const char *kind, char *text,
 			KILN_ERROR_NOT_FOUND,
 			"%s has no function '%s'; one that is always inlined has no address", path,
 			text);
+	list->has_uprobes = true;
 	return define_probe(kind, places, list, spec);
 }
 
@@ -273,6 +275,22 @@ struct kiln_error *probe_parse(const char *text, const struct event_lookup *look
 				 rest);
 	spec->needs_kernel = true;
 	return define_probe(kind, (char *[]){rest, NULL}, list, spec);
+}
+
+int event_list_anchor(const struct event_list *list, pid_t tid)
+{
+	if (!list->has_uprobes)
+		return -1;
+	/* Events that are inherited and read their counts in samples stay with their thread. */
+	struct perf_event_attr attr = perf_dummy_attr();
+	attr.inherit = true;
+	attr.sample_type = PERF_SAMPLE_READ | PERF_SAMPLE_TID;
+	int fd = perf_event_open(&attr, tid, -1, -1, 0);
+	if (fd >= 0)
+		return fd;
+	/* Before Linux 6.12 there are none. An event that children lack keeps them apart, once. */
+	attr = perf_dummy_attr();
+	return perf_event_open(&attr, tid, -1, -1, 0);
 }
 
 void probes_remove(struct event_list *list)
