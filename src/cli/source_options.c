@@ -1,5 +1,7 @@
 #include "cli/source_options.h"
 
+#include <stdlib.h>
+
 enum { KEY_SOURCE_MAP = 0x300 };
 
 static error_t parse(int key, char *argument, struct argp_state *state)
@@ -8,7 +10,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		return ARGP_ERR_UNKNOWN;
 	struct kiln_error *error = source_files_add_rule(state->input, argument);
 	if (error)
-		argp_error(state, "%s", kiln_error_message(error));
+		exit(cli_finish(error));
 	return 0;
 }
 

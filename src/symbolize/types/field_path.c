@@ -178,6 +178,14 @@ static struct data_type *as_array(struct type_table *table, struct data_type *ty
 	return wraps ? type->members->type : type;
 }
 
+/* Unlike a flexible array, a last array of one element lets its struct be an element. */
+static bool steps_over_whole(const struct data_type *type, int64_t offset, int64_t stride)
+{
+	const struct member *last = &type->members[type->member_count - 1];
+	return last->size && stride && type->size && stride % type->size == 0 &&
+	       floor_mod(offset, type->size) < last->offset;
+}
+
 static bool find(struct search *search, struct data_type *type, int64_t offset,
 		 struct field_path *path)
 {
@@ -196,7 +204,7 @@ static bool find(struct search *search, struct data_type *type, int64_t offset,
 		if (search->probe.width > type->size && !search->probe.is_vector && !is_element)
 			return false;
 		stride = 0;
-	} else if (!type->is_open_ended || is_element) {
+	} else if (!type->is_open_ended || is_element || steps_over_whole(type, offset, stride)) {
 		/* Past its end is the next element only if an array is in evidence: it may be a
 		 * cast. */
 		if (is_element || (stride && stride % type->size == 0)) {

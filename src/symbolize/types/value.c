@@ -37,7 +37,7 @@ struct value value_add(const struct program *program, struct value a, struct val
 	if (a.origin && a.origin == b.origin)
 		return with_stride(sum, (int64_t)a.stride + b.stride);
 	sum.origin = !a.stride ? b.origin : !b.stride ? a.origin : 0;
-	/* The kernel's addresses are small negative numbers, but an arm64 one's are not. */
+	/* An address in the image can have any value. */
 	if (sum.base == VALUE_IMAGE) {
 		sum.origin = 0;
 		sum.stride = (int32_t)common_stride(a.stride, b.stride);

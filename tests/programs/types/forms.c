@@ -37,6 +37,7 @@ struct table {
 	long values[16];
 	struct point rest[];
 };
+struct short_name { long id, hits; char name[1]; };
 struct grid {
 	long rows;
 	struct {
@@ -175,6 +176,9 @@ NOINLINE long one_before(struct table *t, long i)
 {
 	return t->values[i - 1];
 }
+
+// want: short_name.hits
+NOINLINE long one_element_tail(struct short_name *all, long i) { return all[i].hits; }
 
 // want: table.rest.gap
 NOINLINE long flexible(struct table *t, long i)
