@@ -70,11 +70,27 @@ static struct data_type *read_array(struct type_table *table, struct dwarf_entry
 	return type;
 }
 
+/* libstdc++ keeps the element of a list or map in a buffer of bytes, which stands for it. */
+static bool find_buffered_type(const struct dwarf_entry *record, struct dwarf_entry *parameter)
+{
+	const char *name = dwarf_string(dwarf_attribute(record, DW_AT_name));
+	if (!name || (!g_str_has_prefix(name, "__aligned_membuf<") &&
+		      !g_str_has_prefix(name, "__aligned_buffer<")))
+		return false;
+	for (bool more = dwarf_first_child(record, parameter); more;
+	     more = dwarf_next_sibling(parameter, parameter))
+		if (parameter->tag == DW_TAG_template_type_parameter)
+			return true;
+	return false;
+}
+
 static struct data_type *read_record(struct type_table *table, struct dwarf_entry entry, int depth)
 {
 	struct dwarf_entry definition;
 	if (dwarf_reference(dwarf_attribute(&entry, DW_AT_signature), &definition))
 		return read_type(table, definition, depth + 1);
+	if (find_buffered_type(&entry, &definition))
+		return read_target(table, &definition, depth);
 	if (!dwarf_attribute(&entry, DW_AT_declaration).form)
 		return new_type(table, entry, TYPE_RECORD,
 				bounded(entry_constant(&entry, DW_AT_byte_size, 0)));

@@ -87,6 +87,14 @@ static inline bool type_equal(struct type_table *table, struct data_type *a, str
 			  type_signature(table, a) == type_signature(table, b));
 }
 
+/* The type itself, or the innermost element of an array. */
+static inline struct data_type *type_element(struct data_type *type)
+{
+	while (type->kind == TYPE_ARRAY)
+		type = type->target;
+	return type;
+}
+
 static inline bool tag_is_record(uint16_t tag)
 {
 	return tag == DW_TAG_structure_type || tag == DW_TAG_class_type || tag == DW_TAG_union_type;

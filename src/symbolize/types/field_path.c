@@ -150,16 +150,30 @@ static bool is_from_library(struct type_table *table, struct data_type *type)
 {
 	const char *name = type_name(table, type);
 	return g_str_has_prefix(name, "std::") || g_str_has_prefix(name, "core::") ||
-	       g_str_has_prefix(name, "alloc::");
+	       g_str_has_prefix(name, "alloc::") || g_str_has_prefix(name, "__gnu_cxx::");
+}
+
+/* The node of a standard container is less telling than the program's own record in it. */
+static void skip_containers(struct type_table *table, struct field_path *path)
+{
+	if (path->depth < 2 || !is_from_library(table, path->outer))
+		return;
+	for (uint8_t i = 0; i + 1 < path->depth; i++) {
+		struct data_type *type = type_element(path->steps[i]->type);
+		if (!dwarf_attribute(&type->entry, DW_AT_name).form || is_from_library(table, type))
+			continue;
+		path->outer = type;
+		path->depth -= i + 1;
+		memmove(path->steps, path->steps + i + 1, path->depth * sizeof *path->steps);
+		return;
+	}
 }
 
 /* The insides of std::atomic, unique_ptr, Option<Box> and their like say nothing more. */
 static void trim(struct type_table *table, struct field_path *path)
 {
 	for (uint8_t i = 0; i + 1 < path->depth; i++) {
-		struct data_type *type = path->steps[i]->type;
-		while (type->kind == TYPE_ARRAY)
-			type = type->target;
+		struct data_type *type = type_element(path->steps[i]->type);
 		if (path->steps[i]->name && type->size <= 8 && is_from_library(table, type) &&
 		    !g_str_has_prefix(type_name(table, type), "std::pair<"))
 			path->depth = i + 1;
@@ -234,8 +248,10 @@ bool field_path_find(struct type_table *table, struct data_type *type, struct pr
 			break;
 		}
 	}
-	if (found)
+	if (found) {
+		skip_containers(table, path);
 		trim(table, path);
+	}
 	return found;
 }
 

@@ -1,12 +1,5 @@
 #include "symbolize/types/tally.h"
 
-static struct data_type *element_of(struct data_type *type)
-{
-	while (type->kind == TYPE_ARRAY)
-		type = type->target;
-	return type;
-}
-
 uint32_t tally_node(struct tally *tally, struct type_table *table, const char *module,
 		    const struct field_path *path)
 {
@@ -20,7 +13,7 @@ uint32_t tally_node(struct tally *tally, struct type_table *table, const char *m
 		node = (struct tally_node){id, path->steps[i] - type->members,
 					   .root = tally->nodes.items[id].root, .result = ID_NONE};
 		id = vec_intern(&tally->nodes, &tally->index.nodes, &node, key_size);
-		type = element_of(path->steps[i]->type);
+		type = type_element(path->steps[i]->type);
 	}
 	return id;
 }
@@ -111,7 +104,7 @@ static void add_members(struct layout *layout, struct data_type *type, int64_t b
 			continue;
 		size_t length = layout->path->len;
 		field_path_append_step(layout->path, member, false);
-		add_members(layout, element_of(member->type), base + member->offset, id);
+		add_members(layout, type_element(member->type), base + member->offset, id);
 		g_string_truncate(layout->path, length);
 	}
 	add_hole(layout, base + end, base + type->size);

@@ -49,6 +49,30 @@ static bool is_segment_word(const struct sum *sum, int64_t offset)
 	       sum->displacement == offset;
 }
 
+/*
+ * A register that points to a link of a standard container also leads to the element after it, if a
+ * variable does. What follows a C header is too often something else than the variable says.
+ */
+static bool find_after_link(struct inference *inference, const struct instruction *at,
+			    struct probe probe, struct field_path *path)
+{
+	struct value link = register_value(inference, at->sum.base);
+	if (link.base != VALUE_OBJECT || link.offset || link.stride ||
+	    at->sum.index != NO_REGISTER ||
+	    !g_str_has_prefix(type_name(&inference->program->types, link.type), "std::"))
+		return false;
+	vec_for_each (fact, &inference->variables.facts) {
+		if (fact->number != at->sum.base || at->address < fact->low ||
+		    at->address >= fact->high || fact->type->kind != TYPE_RECORD ||
+		    -(int64_t)fact->offset < link.type->size)
+			continue;
+		probe.offset = fact->offset + at->sum.displacement;
+		if (field_path_find(&inference->program->types, fact->type, probe, path))
+			return true;
+	}
+	return false;
+}
+
 static struct access find_access(struct inference *inference, uint32_t index, struct value address,
 				 int64_t width)
 {
@@ -71,6 +95,8 @@ static struct access find_access(struct inference *inference, uint32_t index, st
 			probe.bits = bits_wanted(&inference->code->graph, index);
 			(void)field_path_find(&program->types, object.type, probe, &access.path);
 		}
+	} else if (inference->is_recording && find_after_link(inference, at, probe, &access.path)) {
+		access.miss = MISS_REASONS;
 	} else {
 		access.path = (struct field_path){0};
 	}

@@ -37,7 +37,10 @@ struct table {
 	long values[16];
 	struct point rest[];
 };
-struct short_name { long id, hits; char name[1]; };
+struct short_name {
+	long id, hits;
+	char name[1];
+};
 struct grid {
 	long rows;
 	struct {
@@ -178,7 +181,10 @@ NOINLINE long one_before(struct table *t, long i)
 }
 
 // want: short_name.hits
-NOINLINE long one_element_tail(struct short_name *all, long i) { return all[i].hits; }
+NOINLINE long one_element_tail(struct short_name *all, long i)
+{
+	return all[i].hits;
+}
 
 // want: table.rest.gap
 NOINLINE long flexible(struct table *t, long i)

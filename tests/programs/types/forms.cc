@@ -3,6 +3,8 @@
 
 #include <array>
 #include <atomic>
+#include <list>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -32,6 +34,12 @@ NOINLINE long by_index(const std::vector<Body> &all, long i) { return all[i].par
 // want: sim::Body.partner std::vector*?
 NOINLINE long by_range(const std::vector<Body> &all) { long sum = 1; for (auto &body : all) sum = sum * 3 + body.partner; return sum; }
 
+// want: sim::Base.age std::*?
+NOINLINE long in_list(const std::list<Base> &all) { long sum = 1; for (auto &base : all) sum = sum * 3 + base.age; return sum; }
+
+// want: sim::Base.age std::*?
+NOINLINE long in_map(const std::map<long, Base> &all) { long sum = 1; for (auto &item : all) sum = sum * 3 + item.second.age; return sum; }
+
 // want: sim::Shape.sides
 NOINLINE long with_virtuals(Shape *shape) { return shape->sides; }
 
@@ -53,4 +61,4 @@ NOINLINE long static_member() { return Registry::first.age; }
 // want: sim::Body.partner
 NOINLINE long downcast(Tagged &tagged) { Body &body = static_cast<Body &>(tagged); long sum = 0; for (int i = 0; i < 9; i++) { sum = sum * 3 + body.partner; BARRIER(); } return sum; }
 
-int main() { Shape shape{}; return with_virtuals(&shape) + by_index(std::vector<Body>(1), 0); }
+int main() { Shape shape{}; return with_virtuals(&shape) + by_index(std::vector<Body>(1), 0) + in_list({{}}) + in_map({{1, {}}}); }
