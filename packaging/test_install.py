@@ -102,7 +102,7 @@ def test_each_command_has_a_manual_page_and_completions(prefix):
     assert run("bash", "-c", f". {script}; {bash}").stdout == "--tree\n"
     fish = f"source {share}/fish/vendor_completions.d/kiln.fish; complete -C 'kiln report --tr'"
     assert run("fish", "-c", fish).stdout.startswith("--tree")
-    zsh = "_describe() { print -l $choices }; words=(kiln report); CURRENT=3; PREFIX=-"
+    zsh = "_describe() { print -l -- $choices }; words=(kiln report); CURRENT=3; PREFIX=-"
     assert "--tree:" in run("zsh", "-c", f"{zsh}; . {share}/zsh/site-functions/_kiln").stdout
 
 
