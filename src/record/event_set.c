@@ -61,7 +61,8 @@ static int open_rings(struct event_set *set, size_t size)
 
 static size_t descriptors_needed(const struct event_set *set, size_t more_targets)
 {
-	return set->other_descriptors + set->events.count +
+	return set->other_descriptors + set->events.count + set->anchors.count +
+	       more_targets * set->plan->events.has_uprobes +
 	       set->cpus.count *
 		       (2 + OUTPUT_KINDS + more_targets * (set->plan->samplers.count + 1));
 }
@@ -212,6 +213,9 @@ struct kiln_error *event_set_open(struct event_set *set, const struct event_targ
 		if (!error)
 			error = open_cpu(set, target, cpu);
 	}
+	int anchor = target->pid == -1 ? -1 : event_list_anchor(&set->plan->events, target->pid);
+	if (anchor >= 0)
+		vec_push(&set->anchors, anchor);
 	set->target_count++;
 	return error;
 }
@@ -274,6 +278,9 @@ void event_set_deinit(struct event_set *set)
 {
 	vec_for_each (event, &set->events)
 		close(event->fd);
+	vec_for_each (anchor, &set->anchors)
+		close(*anchor);
+	vec_deinit(&set->anchors);
 	close_rings(set);
 	vec_deinit(&set->events);
 	vec_deinit(&set->cpus);

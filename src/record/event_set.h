@@ -39,6 +39,7 @@ struct event_set {
 	struct bpf_capture *bpf; /* or NULL */
 	VEC(struct cpu_rings) cpus;
 	VEC(struct open_event) events;
+	VEC(int) anchors; /* see event_list_anchor */
 	uint32_t target_count;
 	size_t other_descriptors; /* that the process has or will need */
 	bool small_rings;	  /* the limit on locked memory cut them down */
