@@ -91,6 +91,16 @@ def bench_page() -> Iterator[Row]:
     output(KILN, "export", "--format", "speedscope", "-o", "same.speedscope.json", profile)
 
     page = chromium.new_page()
+    start = time.perf_counter()
+    page.goto(Path("page.html").resolve().as_uri())
+    page.waitForSelector(".flame canvas")
+    page.evaluate(PAINTED)
+    ours = time.perf_counter() - start
+    zooms = [click_flame(page, 2, depth) for depth in (4, 5, 6, 7, 3, 0)]
+    searches = [search(page, text) for text in ("m", "method1", "method12", "part3.*7$", "")]
+
+    # The peer goes last, so that freeing its memory does not count against the page.
+    page = chromium.new_page()
     page.setDefaultTimeout(300_000)
     start = time.perf_counter()
     page.goto(SPEEDSCOPE.as_uri())
@@ -99,17 +109,8 @@ def bench_page() -> Iterator[Row]:
     page.evaluate(PAINTED)
     peer = time.perf_counter() - start
 
-    page = chromium.new_page()
-    start = time.perf_counter()
-    page.goto(Path("page.html").resolve().as_uri())
-    page.waitForSelector(".flame canvas")
-    page.evaluate(PAINTED)
-    ours = time.perf_counter() - start
     yield ratio("page: open 1 million samples, against speedscope", ours, peer, "s", 0.5)
     yield ratio("page: the same, with writing it", ours + export.wall, peer, "s", 0.5)
-
-    zooms = [click_flame(page, 2, depth) for depth in (4, 5, 6, 7, 3, 0)]
-    searches = [search(page, text) for text in ("m", "method1", "method12", "part3.*7$", "")]
     for work, times in [("zoom", zooms), ("search", searches)]:
         figures = f"{statistics.median(times):.0f} ms, slowest {max(times):.0f} ms"
         yield Row(f"page: {work} and redraw, ms", figures, "", max(times), at_most=NO_PAUSE_MS)
