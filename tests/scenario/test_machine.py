@@ -189,6 +189,23 @@ def test_probe_counts_each_call_in_threads_and_children(subject, event):
     assert count(stacks, r"bump_often;bump(;\w*getppid)?$") == stacks.total() == 90
 
 
+def test_probe_outlives_the_children_of_its_process():
+    need_check("probes")
+    source = """#include "work.h"
+        #include <sys/wait.h>
+        #include <unistd.h>
+        NOINLINE void tick(void) { usleep(100); BARRIER(); }
+        int main(void) {
+            for (int round = 0; round < 200; round++) {
+                if (!fork())
+                    tick(), _exit(0);
+                wait(0);
+                tick();
+            }
+        }"""
+    assert count(record(build(source), flags=["-e", "uprobe:tick"]), "main;tick$") == 400
+
+
 def test_probe_on_a_missing_function(subject):
     errors = kiln("record", "-e", "uprobe:absent", "--", subject, status=1).stderr
     assert "has no function 'absent'" in errors
