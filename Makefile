@@ -4,10 +4,11 @@ PREFIX ?= /usr/local
 LIBDIR ?= lib
 MESON_FLAGS ?=
 PYTHON ?= /usr/bin/python3
+SECONDS = 3
 PYTEST = KILN_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n 2 $(TEST_FLAGS)
 
-.PHONY: all unit-tests demo test test-sanitizers test-install test-vm lint bench install uninstall \
-	deb clean FORCE
+.PHONY: all unit-tests demo test test-sanitizers test-install test-vm fuzz lint bench install \
+	uninstall deb clean FORCE
 
 all: $(BUILD)/build.ninja
 	@ninja -C $(BUILD) $(NINJA_FLAGS)
@@ -36,6 +37,16 @@ test-install:
 
 test-vm: all
 	tools/test-vm $(GUEST)
+
+# SECONDS is for each target. TARGETS picks some.
+fuzz:
+	@tools/install-packages build fuzz
+	@CC='$(shell command -v ccache) clang-19' $(MAKE) --no-print-directory all BUILD=$(BUILD)-fuzz \
+		NINJA_FLAGS='$(NINJA_FLAGS) fuzz/kiln-fuzz' MESON_FLAGS="$(MESON_FLAGS) \
+		-Dauto_features=disabled -Ddisassembly=enabled -Db_sanitize=address,undefined \
+		-Db_lundef=false -Doptimization=1 -Ddebug=false \
+		-Dc_args='-gline-tables-only -fsanitize=fuzzer-no-link -fno-sanitize-recover=all'"
+	$(PYTHON) tools/fuzz $(BUILD)-fuzz $(TARGETS) --seconds $(SECONDS)
 
 lint:
 	@tools/install-packages build test lint

@@ -58,6 +58,7 @@ custom_target('kiln-addr2line',
 )
 
 subdir('packaging')
+subdir('fuzz')
 
 cmocka = dependency('cmocka', required: false)
 if cmocka.found()
