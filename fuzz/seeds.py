@@ -112,7 +112,7 @@ def perf_data() -> Seeds:
     for order in "<>":
         layout = pf.USUAL | pf.IDENTIFIER | pf.CPU
         file = started(Event(1, 0, layout), Event(2, 9, layout | pf.RAW, id=2), order=order)
-        file.features[2] = file.framed(0, file.pack("i24s", -1, b"\1" * 20) + b"/nowhere/a.so\0\0\0")
+        file.features[2] = file.framed(0, file.pack("i24s16s", -1, b"\1" * 20, b"/nowhere/a.so"))
         file.features[11] = file.pack("I", 1) + file.string("perf")
         file.features[12] = file.pack("II", 1, 112) + file.attr(file.events[0]) + file.pack("I", 1)
         file.features[12] += file.string("cpu-clock") + file.words(1)
@@ -217,18 +217,19 @@ def pprof() -> Seeds:
         "goroutine profile: total 5\n4 @ 0x1010 0x1020\n#\t0x1010\tmain.f+0x1\t/a.go:3\n",
         "--- threadz 1 ---\n\n--- Thread 7f01 (name: main/10) stack: ---\n  0x1010 0x1020\n"
         "--- Thread 7f02 (name: io/11) stack: ---\n  [same as previous thread]\n",
-        "--- heapz 1 ---\nformat = java\nresolution = bytes\n 70 2 @ 0x3\n\n 0x3 a.B.f (B.java:3)\n",
+        "--- heapz 1 ---\nformat = java\nresolution = bytes\n 70 2 @ 0x3\n\n 0x3 B.f (B.java:3)\n",
         f"heap_v2/1\n  t*: 2: 96 [0: 0]\n@ 0x1010\n  t*: 2: 96 [0: 0]\n  t0: 2: 96 [0: 0]\n{MAPS}",
     ):
         yield legacy.encode()
 
 
 def text() -> Seeds:
-    folded = "Run 3\n\n# note\nпоток 1;main;计算(int, char)_[i] 30\r\napp-7/8;lib`f_[j];read_[k] 1.5\n"
+    folded = "Run 3\n\n# note\nпоток;main;计算(int)_[i] 30\r\napp-7/8;lib`f_[j];read_[k] 1.5\n"
     script = (
         "# cmdline : perf record\nmy app  70/71 [002] 100.000100:     250000 cpu-clock:ppp:\n"
         "\tffffffff81000010 do_read.isra.0+0x10 ([kernel.kallsyms])\n\t11a0 tiny+0x5 (inlined)\n"
-        "  a.c:3\n\t11a0 _ZN2ns4workEi+0x20 (/opt/my app (deleted))\n\t27 [unknown] (/tmp/perf-7.map)\n"
+        "  a.c:3\n\t11a0 _ZN2ns4workEi+0x20 (/opt/my app (deleted))\n"
+        "\t27 [unknown] (/tmp/perf-7.map)\n"
         "\ncc1 72 100.2: sched:sched_switch: prev_pid=3\n\tdef [unknown] ([unknown])\n\n"
         "cc1 72 100.3: 1 cycles:u: abc main+0x1 (/bin/cc1)\n"
     )

@@ -132,7 +132,7 @@ void yardstick_calibrate(struct yardstick *yardstick, const struct vote *votes, 
 {
 	g_autofree struct ballot *ballots = g_new(struct ballot, count);
 	size_t cast = 0;
-	for (const struct vote *vote = votes; count && vote < votes + count; vote++) {
+	array_for_each (vote, votes, count) {
 		double before = (double)vote->pair.side[BEFORE].samples,
 		       after = (double)vote->pair.side[AFTER].samples;
 		/* Code that came or went says nothing of the machine. */

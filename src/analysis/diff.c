@@ -298,11 +298,11 @@ static void blame(struct judge *judge, struct finding *findings, size_t count)
 	const struct tree_node *nodes = judge->contexts.tree.nodes;
 	struct diff_function *functions = judge->diff->functions.items;
 	CLEANUP(id_map_deinit) struct id_map grew = {0}; /* by the name of such a caller */
-	for (struct finding *finding = findings; finding < findings + count; finding++)
+	array_for_each (finding, findings, count)
 		if (finding->culprit->name != nodes[finding->context].key)
 			*id_map_at(&grew, finding->culprit->name) =
 				verdict_on(judge, finding->context) > 0;
-	for (struct finding *finding = findings; finding < findings + count; finding++) {
+	array_for_each (finding, findings, count) {
 		for (uint32_t at = finding->context; (at = sole_caller(judge, at));) {
 			const uint64_t *found = id_map_find(&grew, nodes[at].key);
 			if (found && *found == (verdict_on(judge, finding->context) > 0))

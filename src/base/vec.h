@@ -50,8 +50,11 @@ static inline void *vec_grow(void *items, size_t *capacity, size_t wanted, size_
 	((vec)->count > 1 ? qsort((vec)->items, (vec)->count, sizeof *(vec)->items, compare) \
 			  : (void)0)
 
-#define vec_for_each(item, vec) \
-	for (__auto_type item = (vec)->items; item && item < (vec)->items + (vec)->count; item++)
+/* An empty array may be NULL, to which C does not let even 0 be added. */
+#define array_for_each(item, array, count) \
+	for (__auto_type item = (array); item && item < (array) + (count); item++)
+
+#define vec_for_each(item, vec) array_for_each (item, (vec)->items, (vec)->count)
 
 #define vec_deinit(vec) (g_free((vec)->items), (void)memset(vec, 0, sizeof *(vec)))
 

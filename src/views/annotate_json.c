@@ -21,8 +21,7 @@ static int compare_lines(const void *a, const void *b)
 line_weights annotation_line_weights(const struct annotation *annotation)
 {
 	line_weights lines = {0};
-	for (const struct annotated_body *body = annotation->bodies;
-	     body < annotation->bodies + annotation->body_count; body++)
+	array_for_each (body, annotation->bodies, annotation->body_count)
 		for (size_t i = 0; i < body->instruction_count; i++) {
 			const struct annotated_instruction *at = &body->instructions[i];
 			const struct annotated_place *place =
@@ -94,8 +93,7 @@ void annotation_write_json(struct json *json, const struct annotation *annotatio
 	json_end_array(json);
 	vec_deinit(&lines);
 	json_begin_array(json, "bodies");
-	for (const struct annotated_body *body = annotation->bodies;
-	     body < annotation->bodies + annotation->body_count; body++) {
+	array_for_each (body, annotation->bodies, annotation->body_count) {
 		json_begin_object(json, NULL);
 		json_string(json, "symbol", body->symbol);
 		json_string(json, "module", body->module);

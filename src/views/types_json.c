@@ -55,8 +55,7 @@ static void write_sites(struct json *json, const struct layout_row *row)
 static void write_fields(struct json *json, const struct type_report *report)
 {
 	VEC(struct hot_field) fields = {0};
-	for (const struct hot_type *type = report->types; type < report->types + report->type_count;
-	     type++)
+	array_for_each (type, report->types, report->type_count)
 		for (size_t i = 0; i < type->row_count; i++)
 			if (type->rows[i].heat.samples)
 				vec_push(&fields, (struct hot_field){type, &type->rows[i]});

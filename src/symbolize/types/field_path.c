@@ -49,8 +49,7 @@ static enum fit fit_bit_field(const struct search *search, const struct data_typ
 {
 	const struct member *found = NULL;
 	unsigned count = 0;
-	for (const struct member *member = record->members;
-	     member < record->members + record->member_count; member++) {
+	array_for_each (member, record->members, record->member_count) {
 		uint64_t bits = member->bit_size ? bits_of(member, offset, search->probe.width) : 0;
 		if (bits && (!search->probe.bits || bits & search->probe.bits)) {
 			found = member;
@@ -102,7 +101,8 @@ static enum fit fit_record(struct search *search, struct data_type *type, int64_
 	struct field_path next = *path;
 	bool seen_bits = false;
 	for (const struct member *member = type->members;
-	     member < type->members + type->member_count && member->offset <= offset; member++) {
+	     member && member < type->members + type->member_count && member->offset <= offset;
+	     member++) {
 		if (!member_covers(type, member, offset) || (member->bit_size && seen_bits))
 			continue;
 		next.depth = depth;
@@ -299,7 +299,8 @@ static bool holds(struct search *search, struct data_type *outer, int64_t offset
 		return false;
 	type_read_members(search->table, outer);
 	for (const struct member *member = outer->members;
-	     member < outer->members + outer->member_count && member->offset <= offset; member++)
+	     member && member < outer->members + outer->member_count && member->offset <= offset;
+	     member++)
 		if (member_covers(outer, member, offset) &&
 		    holds(search, member->type, offset - member->offset, stride, inner, depth + 1))
 			return true;

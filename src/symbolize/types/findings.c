@@ -27,7 +27,7 @@ static void find_spread(struct hot_type *type, struct arena *arena)
 {
 	g_autoptr(GString) names = g_string_new(NULL);
 	uint64_t bytes = 0, lines = 0, next_line = 0;
-	for (const struct layout_row *row = type->rows; row < type->rows + type->row_count; row++) {
+	array_for_each (row, type->rows, type->row_count) {
 		if (row->heat.samples < LEAST_FIELD_SAMPLES ||
 		    row->heat.weight < type->heat.weight / HOT_ONE_IN || !row->size ||
 		    row->size > CACHE_LINE_SIZE)

@@ -207,7 +207,7 @@ static void collect(struct global_index *index)
 		g_clear_pointer(&index->thread_symbols, g_hash_table_unref);
 	}
 	struct findings *all = &index->all;
-	for (struct findings *batch = index->batches; batch < index->batches + BATCHES; batch++) {
+	array_for_each (batch, index->batches, BATCHES) {
 		vec_for_each (global, &batch->globals)
 			vec_push(&all->globals, *global);
 		vec_for_each (definition, &batch->definitions)

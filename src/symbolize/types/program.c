@@ -13,7 +13,7 @@ static void read_segments(struct program *program)
 	size_t count;
 	const struct segment *segments = binary_segments(program->binary, &count);
 	struct code_range all = {UINT64_MAX, 0};
-	for (const struct segment *at = segments; at && at < segments + count; at++) {
+	array_for_each (at, segments, count) {
 		if (at->type == PT_LOAD && at->address >= LOWEST_FIXED_ADDRESS) {
 			all.start = MIN(all.start, at->address);
 			all.end = MAX(all.end, at->address + at->memory_size);

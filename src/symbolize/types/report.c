@@ -265,7 +265,7 @@ static void finish_accesses(const struct attribution *work, struct sample_access
 	g_autofree uint32_t *site_results = g_new(uint32_t, tally->sites.count + 1);
 	vec_for_each (site, &tally->sites)
 		site_results[site->id] = site->result;
-	for (struct sample_access *out = accesses; out < accesses + count; out++) {
+	array_for_each (out, accesses, count) {
 		const struct cell *cell = &work->cells.items[out->type];
 		*out = (struct sample_access){ID_NONE, ID_NONE,	   ID_NONE,
 					      ID_NONE, cell->kind, cell->miss};

@@ -62,8 +62,7 @@ static void print_functions(const struct diff_view *view, struct page *page,
 	for (size_t i = 0; i < G_N_ELEMENTS(titles); i++)
 		table_add_column(&table, titles[i], COLUMN_NUMBER);
 	table_add_column(&table, "Function", COLUMN_NAME);
-	for (const struct diff_function *function = functions; function < functions + count;
-	     function++) {
+	array_for_each (function, functions, count) {
 		double excess = diff_excess(diff, function->judged);
 		enum style style = !function->significant ? STYLE_PLAIN
 				   : excess > 0		  ? STYLE_RED

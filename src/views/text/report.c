@@ -155,7 +155,7 @@ static void print_rows(const struct report *report, struct page *page, const str
 	if (has_frames)
 		table_add_column(&table, by_total ? "Self" : "Total", COLUMN_NUMBER);
 	items_add_columns(&report->names, &table);
-	for (const struct table_row *row = rows; row < rows + count; row++) {
+	array_for_each (row, rows, count) {
 		table_add_share(&table, share(report, by_total ? row->total : row->self));
 		add_amount_cells(report, &table, by_total ? row->total : row->self);
 		if (has_frames)
