@@ -26,31 +26,37 @@ dependencies = [
   dependency('libxxhash'),
   cc.find_library('m'),
 ]
-cli_generated = []
-cli_dependencies = []
 
 # A folder's meson.build adds the libraries and generated files that it needs.
-foreach folder : ['arch', 'binary', 'formats', 'record', 'system', 'views', 'fleet']
-  if import('fs').exists('src' / folder / 'meson.build')
-    subdir('src' / folder)
-  endif
+foreach folder : ['arch', 'binary', 'formats', 'record', 'system', 'fleet']
+  subdir('src' / folder)
 endforeach
-configure_file(output: 'config.h', configuration: config)
-
+core_libraries = dependencies
 core = static_library('kiln-core',
   run_command(list_sources, 'library', check: true).stdout().split(), generated,
   include_directories: includes,
-  dependencies: dependencies,
+  dependencies: core_libraries,
   gnu_symbol_visibility: 'hidden',
   pic: true,
 )
+
+# The views are the command's alone, so the library does not need a terminal's libraries.
+generated = []
+subdir('src/views')
+views = static_library('kiln-views',
+  run_command(list_sources, 'views', check: true).stdout().split(), generated,
+  include_directories: includes,
+  dependencies: dependencies,
+  gnu_symbol_visibility: 'hidden',
+)
+configure_file(output: 'config.h', configuration: config)
 core_dependency = declare_dependency(
-  link_with: core, include_directories: includes, dependencies: dependencies,
+  link_with: [views, core], include_directories: includes, dependencies: dependencies,
 )
 
 command = executable('kiln',
-  run_command(list_sources, 'cli', check: true).stdout().split(), cli_generated,
-  dependencies: [core_dependency, cli_dependencies],
+  run_command(list_sources, 'cli', check: true).stdout().split(),
+  dependencies: core_dependency,
   install: true,
 )
 custom_target('kiln-addr2line',

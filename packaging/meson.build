@@ -1,7 +1,7 @@
 # The libraries, manual pages, completions and service that `make install` puts in place.
 shared = shared_library('kiln',
   link_whole: core,
-  dependencies: dependencies,
+  dependencies: core_libraries,
   link_args: '-Wl,--version-script=' + meson.project_source_root() / 'src/api/libkiln.map',
   link_depends: '../src/api/libkiln.map',
   version: meson.project_version(),
@@ -16,7 +16,15 @@ custom_target('libkiln.a',
   install_dir: get_option('libdir'),
 )
 install_subdir('../include/kiln', install_dir: get_option('includedir'))
-import('pkgconfig').generate(shared, description: 'Sampling profiler and symbolizer for Linux')
+# Plain flags and not Requires, so that using the shared library needs no other -dev package.
+import('pkgconfig').generate(
+  name: 'kiln',
+  description: 'Sampling profiler and symbolizer for Linux',
+  libraries: ['-L${libdir}', '-lkiln'],
+  libraries_private: [
+    '-lglib-2.0', '-lzstd', '-lxxhash', '-llzma', '-ldeflate', '-liberty', '-lz', '-lm', '-pthread',
+  ],
+)
 install_symlink('kiln-addr2line', pointing_to: 'kiln', install_dir: get_option('bindir'))
 
 configure_file(

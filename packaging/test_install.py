@@ -114,6 +114,15 @@ def test_systemd_accepts_the_unit(prefix):
     assert "kiln-agent" not in done.stderr
 
 
+def test_a_build_without_optional_libraries_works_and_says_what_it_lacks(clone):
+    flags = "-Dauto_features=disabled -Dbuildtype=plain -Dwerror=true"
+    make(clone, "BUILD=build-plain", f"MESON_FLAGS={flags}", "NINJA_FLAGS=kiln")
+    kiln = clone / "build-plain/kiln"
+    assert_main_job(kiln)
+    for asked in "annotate host", "types", "view --tui", "push --server http://127.0.0.1:9":
+        assert "built without" in run(kiln, *asked.split(), status=1).stderr
+
+
 def test_uninstall_leaves_no_file(clone, prefix):
     other = clone.parent / "other"
     make(clone, "install", f"PREFIX={other}")

@@ -39,7 +39,7 @@ def run(*argv, status=0, text=True, timeout=120, **options):
     return done
 
 
-def ordinary_user_command():
+def ordinary_user_command(user=NOBODY):
     """The start of a command line that runs Kiln without privilege, in the test's folder."""
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 2:
         pytest.skip("perf_event_paranoid is above 2")
@@ -48,7 +48,7 @@ def ordinary_user_command():
     copy = Path("kiln-copy").resolve()
     if not copy.exists():
         shutil.copy(KILN, copy)
-    return ["setpriv", f"--reuid={NOBODY}", f"--regid={NOBODY}", "--clear-groups", str(copy)]
+    return ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups", str(copy)]
 
 
 def kiln(*arguments, ordinary=False, **options):

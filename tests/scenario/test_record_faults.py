@@ -68,7 +68,9 @@ def test_closed_error_stream():
 
 
 def test_low_limit_on_locked_memory():
-    run("prlimit", "--memlock=65536", *ordinary_user_command(), "record", *target("spin", 200))
+    # The kernel's allowance for rings is for each user, and other tests may be using nobody's.
+    command = ordinary_user_command(user=60000 + os.getpid() % 4000)
+    run("prlimit", "--memlock=65536", *command, "record", *target("spin", 200))
     summary = info()
     assert 160 <= summary["samples"] + summary["lost"] <= 260
     assert_share(folded(), ";main;mode_spin;spin")

@@ -1,9 +1,10 @@
 // Spends time in goroutines, in the collector on the system stack, and in the vDSO.
-// The argument is how many milliseconds to run.
+// The argument is how many milliseconds to run, at least.
 package main
 
 import (
 	"os"
+	"runtime"
 	"strconv"
 	"sync"
 	"time"
@@ -30,7 +31,7 @@ func leaf(value uint64) uint64 {
 func middle() uint64 { return leaf(3) + 1 }
 
 func worker(end time.Time, group *sync.WaitGroup) {
-	for time.Now().Before(end) {
+	for round := 0; round < 15 || time.Now().Before(end); round++ {
 		middle()
 		grow(14)
 		for i := 0; i < 5000; i++ {
@@ -48,4 +49,9 @@ func main() {
 		go worker(time.Now().Add(time.Duration(milliseconds)*time.Millisecond), &group)
 	}
 	group.Wait()
+	live := grow(17)
+	for i := 0; i < 10; i++ {
+		runtime.GC()
+	}
+	runtime.KeepAlive(live)
 }
