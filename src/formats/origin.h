@@ -9,6 +9,8 @@
 struct origin {
 	const struct profile *profile;
 	int64_t saved_at;   /* nanoseconds since 1970 when the recording was last written, or 0 */
+	uint64_t date, date_time; /* nanoseconds since 1970 or 0, and the samples' clock then */
+	uint64_t first_time; /* of its records, or 0 */
 	bool has_same_file; /* one of its files was found here */
 };
 
@@ -19,6 +21,6 @@ bool origin_is_this_machine(const struct origin *origin);
 
 /*
  * The file at the map's path has the recorded inode and has not changed since `time`, which is
- * on the samples' clock.
+ * on the samples' clock, or 0 for the start of the recording.
  */
 bool origin_has_file(struct origin *origin, const struct map_event *map, uint64_t time);

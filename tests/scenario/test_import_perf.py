@@ -115,6 +115,16 @@ def test_a_rebuilt_program_lends_no_names(program, flags, in_place):
     assert_share(folded("perf.data"), r"^prog;\[prog\]$", 0.8)
 
 
+@pytest.mark.parametrize("flags", [[], ["-k", "mono"], ["-D", "1"]], ids=str)
+def test_a_later_copy_of_the_recording_does_not_vouch_for_the_program(program, flags):
+    record(program, "-B", *flags)
+    assert_share(folded("perf.data"), "leaf", 0.8)
+    later = time.time() + 60 + time.monotonic() / 500
+    os.utime(program, (later, later))
+    os.utime("perf.data", (later + 1, later + 1))
+    assert_share(folded("perf.data"), r"^prog;\[prog\]$", 0.8)
+
+
 def test_a_deleted_program_is_found_in_the_cache(program):
     record(program, *DWARF, cache=True)
     program.unlink()

@@ -109,8 +109,8 @@ void perf_file_read_feature(struct perf_file *file, uint64_t feature, struct byt
 		break;
 	case FEATURE_CLOCK_DATA:
 		cursor_skip(&cursor, 8); /* version and clock */
-		file->date = cursor_u64(&cursor);
-		file->date_time = cursor_u64(&cursor);
+		file->maps.origin.date = cursor_u64(&cursor);
+		file->maps.origin.date_time = cursor_u64(&cursor);
 		break;
 	default:
 		/* Its symbols are used in place, which a pipe's records do not allow. */

@@ -50,7 +50,6 @@ struct perf_file {
 	bool has_trace;	      /* it has the payload of a hardware tracer */
 	bool is_machine_assumed;
 	int sp_register;
-	uint64_t date, date_time; /* nanoseconds since 1970, and the samples' clock then */
 	struct perf_attributes attributes;
 	struct perf_maps maps;
 	struct perf_samples samples;

@@ -242,8 +242,9 @@ static void describe(struct perf_file *file)
 	choose_default_event(file);
 	if (!info->recorder)
 		info->recorder = profile_intern_string(profile, "perf");
-	if (file->date && info->start_time)
-		info->start_realtime = file->date + (info->start_time - file->date_time);
+	const struct origin *origin = &file->maps.origin;
+	if (origin->date && info->start_time)
+		info->start_realtime = origin->date + (info->start_time - origin->date_time);
 	info->lost += file->attributes.has_lost_totals ? MAX(file->lost, file->lost_samples)
 						       : file->lost + file->lost_samples;
 	info->cut_short |= file->is_unfinished;

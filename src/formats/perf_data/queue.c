@@ -171,11 +171,14 @@ struct kiln_error *perf_file_enqueue(struct perf_file *file, struct bytes record
 	struct perf_order_entry entry = {layout->sample_id_all ? perf_record_time(layout, record)
 							       : 0,
 					 record.data, (uint32_t)record.size, (uint32_t)index};
-	if (!entry.time || entry.time == UINT64_MAX) {
+	/* What perf lists at the start has the time 0, and waits until the start is known. */
+	bool is_timed = layout->sample_id_all && (layout->sample_type & PERF_SAMPLE_TIME);
+	if ((!entry.time && !is_timed) || entry.time == UINT64_MAX) {
 		TRY(deliver(file, record, index));
 		return stable ? NULL : import_check_size(file->profile);
 	}
-	*time = entry.time;
+	*time = entry.time ?: *time;
+	file->maps.origin.first_time = file->maps.origin.first_time ?: entry.time;
 	file->latest_time = MAX(file->latest_time, entry.time);
 	if (!stable) {
 		entry.data = g_memdup2(record.data, record.size);
