@@ -150,3 +150,20 @@ def test_decompression_has_a_limit():
     start = run("zstd", "-c", input=b"\x0a\x04\x08\x01\x10\x02" * 4, text=False).stdout
     zeros = run("zstd", "-c", input=bytes(1 << 24), text=False).stdout
     assert "more than the limit of 256 MB" in refusal(start + zeros * 1000)
+
+
+def test_a_number_in_a_threads_name_is_no_tid():
+    text = "Worker 12 \n\t 10 a\n\nWorker    12 \n\t 20 b\n\nWorker 12 26504 \n\t 30 c\n"
+    assert stacks_of(text) == {"Worker 12;a": 1, "Worker;b": 1, "Worker 12;c": 1}
+
+
+@pytest.mark.parametrize("fields", ["        1f2e3000", " ABI:2    AX:0x1 ", " ilen: 4 insn: 48 83"])
+def test_fields_after_a_stack_are_neither_frames_nor_samples(fields):
+    text = f"app  7 1.5: 1 cycles: \n\t 10 leaf (/a)\n\t 20 main (/a)\n{fields}\n" * 2
+    assert stacks_of(text + "PERF_RECORD_FINISHED_ROUND\n") == {"app;main;leaf": 2}
+    assert "left out" not in kiln("info", "input").stdout
+
+
+def test_the_default_event_of_script_text_is_the_clock():
+    text = "app 7 1.1: 1 page-faults:\n\t 10 a (/a)\n\napp 7 1.2: 9 cpu-clock:\n\t 20 b (/a)\n"
+    assert stacks_of(text) == {"app;b": 1}

@@ -3,7 +3,7 @@
 #include "model/samples.h"
 
 /* perf pads an address to 16 columns and a period to 10, and a tid to 5 or 7. */
-enum { ADDRESS_WIDTH = 16, PERIOD_WIDTH = 10, MAX_COMM_WORDS = 32 };
+enum { ADDRESS_WIDTH = 16, PERIOD_WIDTH = 10, TID_WIDTH = 5, MAX_COMM_WORDS = 32 };
 
 static bool is_number(struct text word, unsigned base, uint64_t *value)
 {
@@ -91,7 +91,10 @@ static void read_thread(struct text text, struct script_header *header)
 		text = rest;
 		word = take_last_word(&rest, &width);
 	}
-	header->comm = text_trim(read_task(word, header) ? rest : text);
+	/* The number in "Worker 12" is too narrow for a tid. A line with a time nearly always has one. */
+	bool ends_name = !header->has_time && width <= TID_WIDTH && text_size(text_trim(rest)) &&
+			 !memchr(word.at, '/', text_size(word)) && *rest.end == ' ';
+	header->comm = text_trim(!ends_name && read_task(word, header) ? rest : text);
 }
 
 /* Without a time between them, only its place or width tells a period from a tid. */

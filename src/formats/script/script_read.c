@@ -20,6 +20,7 @@ struct script_reader {
 	struct script_header header; /* without its text, which has gone with the line */
 	uint32_t comm, event;	     /* strings */
 	bool has_own_frame;	     /* on the header's line */
+	bool has_tabs;		     /* its frames start with one */
 	bool skips_frames;	     /* they belong to a record that is no sample */
 	uint64_t header_line, stray_lines, first_stray_line;
 };
@@ -86,7 +87,7 @@ static struct kiln_error *finish_sample(struct script_reader *reader)
 {
 	enum pending pending = reader->pending;
 	reader->pending = NOTHING;
-	reader->has_own_frame = reader->skips_frames = false;
+	reader->has_own_frame = reader->has_tabs = reader->skips_frames = false;
 	if (pending == MAYBE_SAMPLE)
 		count_stray_line(reader, reader->header_line);
 	if (pending != SAMPLE)
@@ -187,13 +188,18 @@ static struct kiln_error *read_line(struct script_reader *reader, struct text li
 	bool added = false;
 	if (*line.at == '\t')
 		TRY(add_frame(reader, line, number, &added));
-	if (added || *line.at == '|') /* the field "srccode" */
+	reader->has_tabs |= added;
+	if (added || *line.at == '|' /* the field "srccode" */ || text_starts_with(line, "PERF_RECORD_"))
 		return NULL;
 	struct script_header header = script_parse_header(line);
 	if (*line.at == '#' && (!header.has_time || is_blank(line.at[1]))) {
 		read_comment(reader->profile, line);
 		return NULL;
 	}
+	/* Fields such as registers and page sizes take the place of the blank line after a stack. */
+	if (reader->has_tabs && *line.at == ' ' && !header.has_time && !is_source_line(reader, line) &&
+	    !text_ends_with(line, ")"))
+		return finish_sample(reader);
 	bool is_indented = is_blank(*line.at) && !header.has_time && !text_size(header.event);
 	if (is_indented && reader->pending && !reader->has_own_frame)
 		TRY(add_frame(reader, line, number, &added));
@@ -206,6 +212,17 @@ static struct kiln_error *read_line(struct script_reader *reader, struct text li
 	else
 		count_stray_line(reader, number);
 	return NULL;
+}
+
+/* The text does not say which event was asked for first, and a program starts with page faults. */
+static uint32_t default_event(const struct profile *profile)
+{
+	for (uint32_t i = 0; i < profile->events.count; i++) {
+		const char *name = profile_string(profile, profile->events.items[i].name);
+		if (strstr(name, "cycles") || strstr(name, "-clock"))
+			return i;
+	}
+	return 0;
 }
 
 struct kiln_error *script_read(struct import *import)
@@ -236,6 +253,7 @@ struct kiln_error *script_read(struct import *import)
 			profile, "The text has no names for it: open the perf.data instead.");
 	}
 	profile->info.recorder = profile_intern_string(profile, "perf script");
+	profile->info.default_event = default_event(profile);
 	import->symbolized = true;
 	return NULL;
 }
