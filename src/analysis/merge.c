@@ -1,10 +1,19 @@
 #include "analysis/merge.h"
 
+#include "analysis/tree.h"
+
+#include <math.h>
+
 struct built_module {
 	struct build_id build_id;
 	uint8_t kind;
 	bool has_file_offsets;
 	uint32_t id;
+};
+
+/* The mean weights of a sample in the inputs. Both are 0 while none has samples. */
+struct period_range {
+	double least, most;
 };
 
 /* Marks the variant of a location that is told apart by its frame. */
@@ -250,9 +259,40 @@ static void copy_events(struct copy *copy)
 				       : profile_add_event_type(to, event);
 		if (!same)
 			continue;
-		same->flags &= event.flags;
-		if (same->frequency != event.frequency || same->period != event.period)
+		bool is_mixed = (same->flags | event.flags) & EVENT_MIXED_RATES;
+		same->flags &= event.flags & ~EVENT_MIXED_RATES;
+		if (same->frequency != event.frequency || same->period != event.period || is_mixed)
 			same->frequency = same->period = 0;
+	}
+}
+
+/* Rates such as 997 and 1000 Hz pass for one. */
+static void note_rates(struct copy *copy)
+{
+	const struct profile *from = copy->from;
+	g_autofree struct cost *costs = g_new0(struct cost, from->events.count);
+	for (size_t i = 0; i < from->samples.count; i++)
+		cost_add(&costs[from->samples.event[i]],
+			 (struct cost){from->samples.weight[i],
+				       samples_count_at(&from->samples, i)});
+	vec_resize(&copy->merger->periods, copy->to->events.count);
+	for (size_t i = 0; i < from->events.count; i++) {
+		struct period_range *range = &copy->merger->periods.items[copy->events[i]];
+		struct event_type *merged = &copy->to->events.items[copy->events[i]];
+		bool was_mixed = from->events.items[i].flags & EVENT_MIXED_RATES;
+		if (costs[i].weight && costs[i].samples) {
+			double mean = was_mixed
+					      ? (double)from->events.items[i].period
+					      : (double)costs[i].weight / (double)costs[i].samples;
+			range->least = range->least ? MIN(range->least, mean) : mean;
+			range->most = was_mixed ? INFINITY : MAX(range->most, mean);
+		}
+		bool has_one_rate = merged->frequency ||
+				    (merged->period && !(merged->flags & EVENT_MIXED_RATES));
+		if (has_one_rate || range->most <= range->least * 1.05)
+			continue;
+		merged->flags |= EVENT_MIXED_RATES;
+		merged->period = (uint64_t)CLAMP(range->least + 0.5, 1, 1e18);
 	}
 }
 
@@ -302,6 +342,7 @@ struct kiln_error *merger_add(struct merger *merger, const struct profile *from,
 	NEW_IDS(modules), NEW_IDS(functions), NEW_IDS(frames), NEW_IDS(locations), NEW_IDS(stacks);
 	NEW_IDS(labels), NEW_IDS(processes), NEW_IDS(threads), NEW_IDS(events);
 	copy_events(&copy);
+	note_rates(&copy);
 	copy_info(&copy);
 	copy_tasks(&copy, labels, label_count);
 	samples_reserve(&to->samples, from->samples.count);
@@ -323,5 +364,6 @@ struct kiln_error *merger_add(struct merger *merger, const struct profile *from,
 void merger_deinit(struct merger *merger)
 {
 	vec_deinit(&merger->builds);
+	vec_deinit(&merger->periods);
 	intern_index_deinit(&merger->build_index);
 }

@@ -18,6 +18,7 @@ struct merger {
 	size_t count;
 	VEC(struct built_module) builds;
 	struct intern_index build_index;
+	VEC(struct period_range) periods; /* by event */
 };
 
 /* Copies the samples of `from`, and only what they refer to. Its processes get the labels. */

@@ -30,14 +30,16 @@ bool origin_is_this_machine(const struct origin *origin)
 }
 
 /*
- * Unless the recording gives a date, the samples' clock is taken to count from boot. If that was an earlier boot, this errs on the late side,
- * and so does the allowance for the clock's drift.
+ * Unless the recording gives a date, the samples' clock is taken to count from boot. If that was an
+ * earlier boot, this errs on the late side, and so does the allowance for the clock's drift.
  */
 static int64_t latest_date_of(const struct origin *origin, uint64_t time)
 {
 	int64_t since_boot = (int64_t)MIN(time, INT64_MAX / 4);
 	if (origin->date)
-		return (int64_t)MIN(origin->date + (MAX(time, origin->date_time) - origin->date_time), INT64_MAX);
+		return (int64_t)MIN(origin->date +
+					    (MAX(time, origin->date_time) - origin->date_time),
+				    INT64_MAX);
 	int64_t boot = (g_get_real_time() - g_get_monotonic_time()) * 1000;
 	return boot + since_boot + since_boot / 1000 + (int64_t)2 * SECOND;
 }
@@ -57,7 +59,8 @@ bool origin_has_file(struct origin *origin, const struct map_event *map, uint64_
 	struct stat status;
 	if (fd < 0 || fstat(fd, &status) < 0)
 		return false;
-	/* A file that is overwritten in place keeps its inode, and a copy of a recording is newer than it. */
+	/* A file that is overwritten in place keeps its inode, and a copy of a recording is newer
+	 * than it. */
 	int64_t deadline = origin->saved_at ?: INT64_MAX;
 	time = time ?: origin->first_time;
 	if (time || origin->date)

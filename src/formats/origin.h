@@ -8,10 +8,10 @@
 
 struct origin {
 	const struct profile *profile;
-	int64_t saved_at;   /* nanoseconds since 1970 when the recording was last written, or 0 */
+	int64_t saved_at; /* nanoseconds since 1970 when the recording was last written, or 0 */
 	uint64_t date, date_time; /* nanoseconds since 1970 or 0, and the samples' clock then */
-	uint64_t first_time; /* of its records, or 0 */
-	bool has_same_file; /* one of its files was found here */
+	uint64_t first_time;	  /* of its records, or 0 */
+	bool has_same_file;	  /* one of its files was found here */
 };
 
 struct origin origin_of(const struct import *import);

@@ -30,6 +30,25 @@ enum tally tally_of_event(const struct profile *profile, uint32_t event)
 	return event_is_bytes(profile, event) ? TALLY_WEIGHT : TALLY_SAMPLES;
 }
 
+struct even_counter even_counter_of(const struct profile *profile, uint32_t event)
+{
+	if (event >= profile->events.count ||
+	    !(profile->events.items[event].flags & EVENT_MIXED_RATES) ||
+	    tally_of_event(profile, event) != TALLY_SAMPLES)
+		return (struct even_counter){0};
+	uint64_t period = profile->events.items[event].period;
+	return (struct even_counter){period, period / 2};
+}
+
+uint64_t even_count(struct even_counter *counter, struct cost cost)
+{
+	if (!counter->period)
+		return cost.samples;
+	uint64_t weight = cost.weight + counter->left_over;
+	counter->left_over = weight % counter->period;
+	return weight / counter->period;
+}
+
 uint64_t sampling_interval(const struct profile *profile, uint32_t event)
 {
 	const struct event_type *type =

@@ -19,6 +19,25 @@ static inline uint64_t tally_cost(enum tally tally, struct cost cost)
 				       : cost.weight / 1000 + (cost.weight % 1000 >= 500);
 }
 
+/*
+ * Counts samples so that each stands for as much as any other. Where runs at several rates were
+ * merged, they are counted as if all had been taken at the fastest.
+ */
+struct even_counter {
+	uint64_t period; /* or 0, if the counts will do as they are */
+	uint64_t left_over;
+};
+
+struct even_counter even_counter_of(const struct profile *profile, uint32_t event);
+
+/* What does not make a whole sample is carried to the next call. */
+uint64_t even_count(struct even_counter *counter, struct cost cost);
+
+static inline struct cost cost_of_sample(const struct samples *samples, size_t index)
+{
+	return (struct cost){samples->weight[index], samples_count_at(samples, index)};
+}
+
 /* The nanoseconds from one sample to the next, or a millisecond if that is not known. */
 uint64_t sampling_interval(const struct profile *profile, uint32_t event);
 

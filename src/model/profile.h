@@ -136,6 +136,8 @@ enum event_flag {
 	EVENT_PRECISE = 2,   /* the address is that of the instruction that caused the event */
 	EVENT_USER_ONLY = 4, /* kernel time yields no samples */
 	EVENT_WALL = 8,	     /* weights are wall-clock time, and samples have a state */
+	/* Merged from runs at several rates. `period` is the mean of the fastest. */
+	EVENT_MIXED_RATES = 16,
 };
 
 /* A kind of sample. Weights of different events never add up. */

@@ -284,3 +284,30 @@ def test_merge_labels_each_profile():
         [("site=y", 5)],
     ]
     kiln("merge", "-l", "one", "a.kiln", "b.kiln", status=2)
+
+
+def test_runs_at_different_rates_count_by_their_time():
+    for name, count in ("slow", 10), ("fast", 40), ("close", 39):
+        made = MadeProfile()
+        for n in range(count):
+            made.add([name], n * MS, weight=40 * MS // count)
+        made.write(name)
+    kiln("merge", "-o", "two", "slow", "fast")
+    even = {"app;slow": 40, "app;fast": 40}
+    assert folded("two") == firefox_stacks(json.loads(export("firefox", "two"))) == even
+    kiln("export", "--format", "sysprof", "-o", "capture", "two")
+    assert folded("capture") == even
+    assert kiln_json("info", "--json", "two")["samples"] == 50
+    assert folded("two", "--focus", "slow") == {"app;slow": 40}
+    kiln("merge", "-o", "three", "slow", "two")
+    assert folded("three") == {"app;slow": 80, "app;fast": 40}
+    kiln("merge", "-o", "alike", "fast", "close")
+    assert folded("alike") == {"app;fast": 40, "app;close": 39}
+
+
+def test_script_repeats_summed_stacks():
+    Path("in.folded").write_text("t;a 3\nt;b 1\n")
+    Path("text").write_bytes(export("script", "in.folded"))
+    assert folded("text") == {"t;a": 3, "t;b": 1}
+    Path("in.folded").write_text("t;a 3000000000\n")
+    assert export("script", "in.folded").count(b" 3000000000 samples:") == 1

@@ -157,7 +157,7 @@ def test_a_number_in_a_threads_name_is_no_tid():
     assert stacks_of(text) == {"Worker 12;a": 1, "Worker;b": 1, "Worker 12;c": 1}
 
 
-@pytest.mark.parametrize("fields", ["        1f2e3000", " ABI:2    AX:0x1 ", " ilen: 4 insn: 48 83"])
+@pytest.mark.parametrize("fields", ["        1f2e3000", " ABI:2    AX:0x1 ", " ilen: 1 insn: c3"])
 def test_fields_after_a_stack_are_neither_frames_nor_samples(fields):
     text = f"app  7 1.5: 1 cycles: \n\t 10 leaf (/a)\n\t 20 main (/a)\n{fields}\n" * 2
     assert stacks_of(text + "PERF_RECORD_FINISHED_ROUND\n") == {"app;main;leaf": 2}

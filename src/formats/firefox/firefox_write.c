@@ -13,6 +13,7 @@ struct firefox_writer {
 	struct thread_tables tables;
 	uint32_t event;
 	enum tally tally;
+	struct even_counter counter;
 	bool has_times;
 	uint64_t interval;	  /* nanoseconds */
 	struct id_map pids, tids; /* how often each was used */
@@ -60,7 +61,9 @@ static void write_samples(struct firefox_writer *writer, const struct track *tra
 		COLUMN("weight", json_uint(json, NULL, samples->weight[ids[row]]));
 	} else {
 		json_string(json, "weightType", "samples");
-		COLUMN("weight", json_uint(json, NULL, samples_count_at(samples, ids[row])));
+		COLUMN("weight",
+		       json_uint(json, NULL,
+				 even_count(&writer->counter, cost_of_sample(samples, ids[row]))));
 		if (event_is_time(writer->profile, writer->event) && writer->has_times)
 			COLUMN("threadCPUDelta",
 			       json_uint(json, NULL, samples->weight[ids[row]] / 1000));
@@ -194,6 +197,7 @@ struct kiln_error *firefox_write(const struct profile *profile, struct output *o
 					{output->text},
 					.event = event,
 					.tally = tally_of_event(profile, event),
+					.counter = even_counter_of(profile, event),
 					.has_times = profile_has_times(profile),
 					.interval = sampling_interval(profile, event)};
 	CLEANUP(tracks_deinit) struct tracks tracks;

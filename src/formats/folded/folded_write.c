@@ -20,6 +20,7 @@ struct kiln_error *folded_write(const struct profile *profile, struct output *ou
 	named_tree_build(&tree, &names, &selection, wants_threads(profile) ? NAMED_BY_THREAD : 0);
 
 	enum tally tally = tally_of_event(profile, selection.event);
+	struct even_counter counter = even_counter_of(profile, selection.event);
 	g_autoptr(GString) path = g_string_new(NULL);
 	g_autofree size_t *path_sizes = g_new0(size_t, tree.node_count); /* by depth */
 	for (uint32_t i = 1; i < tree.node_count && !output->errnum; i++) {
@@ -33,7 +34,8 @@ struct kiln_error *folded_write(const struct profile *profile, struct output *ou
 			g_string_append_printf(path, "\\x%02x", *name++);
 		escape_field(path, name, ";");
 		path_sizes[node->depth] = path->len;
-		uint64_t weight = tally_cost(tally, node->self);
+		uint64_t weight = counter.period ? even_count(&counter, node->self)
+						 : tally_cost(tally, node->self);
 		if (!weight)
 			continue;
 		g_string_append_len(output->text, path->str, (gssize)path->len);

@@ -31,8 +31,8 @@ enum { MODE_KERNEL = 1, MODE_USER = 2 };
 enum { TREE_PROCESSES = 1, TREE_THREADS = 2, PROCESS_PID = 1, PROCESS_COMMAND = 3 };
 enum { THREAD_TID = 1, THREAD_NAME = 2, THREAD_PID = 3 };
 
-/* A long wall-clock profile is sampled more thinly to stay near this many samples. */
-enum { MOST_WALL_SAMPLES = 5 * 1000 * 1000, FIRST_SPARE_ID = 1 << 22 };
+/* Samples that are made from weights are spread more thinly to stay near this many. */
+enum { MOST_MADE_SAMPLES = 5 * 1000 * 1000, FIRST_SPARE_ID = 1 << 22 };
 
 struct perfetto_writer {
 	const struct profile *profile;
@@ -43,6 +43,7 @@ struct perfetto_writer {
 	VEC(uint64_t) path;
 	struct id_map ids; /* pids and tids that are taken */
 	uint64_t tick;	   /* of a wall-clock profile, or 0 */
+	struct even_counter counter;
 	bool started;
 };
 
@@ -152,7 +153,10 @@ static void write_track(struct perfetto_writer *writer, const struct track *trac
 		uint32_t index = track->samples[i];
 		uint64_t start = samples->time[index], tick = writer->tick;
 		if (!tick) {
-			write_sample(writer, task, index, start);
+			uint64_t count = even_count(&writer->counter,
+						    (struct cost){samples->weight[index], 1});
+			for (uint64_t n = 0; n < count; n++)
+				write_sample(writer, task, index, start);
 			continue;
 		}
 		uint64_t first = (tick - start % tick) % tick, weight = samples->weight[index];
@@ -207,7 +211,7 @@ static uint64_t wall_tick(const struct profile *profile, uint32_t event)
 		total +=
 			profile->samples.event[i] == event ? (double)profile->samples.weight[i] : 0;
 	return MAX(sampling_interval(profile, event),
-		   (uint64_t)MIN(total / MOST_WALL_SAMPLES, 1e18));
+		   (uint64_t)MIN(total / MOST_MADE_SAMPLES, 1e18));
 }
 
 struct kiln_error *perfetto_write(const struct profile *profile, struct output *output)
@@ -229,6 +233,11 @@ struct kiln_error *perfetto_write(const struct profile *profile, struct output *
 		*buffers[i] = g_string_new(NULL);
 	if (tally_of_event(profile, selection.event) == TALLY_MICROSECONDS)
 		writer.tick = wall_tick(profile, selection.event);
+	writer.counter = even_counter_of(profile, selection.event);
+	if (writer.counter.period)
+		writer.counter.period =
+			MAX(writer.counter.period,
+			    selection.cost.weight / MAX(profile->samples.count, MOST_MADE_SAMPLES));
 	CLEANUP(tracks_deinit) struct tracks tracks;
 	tracks_init(&tracks, profile, selection.event);
 	end_packet(&writer, profile->info.start_time);

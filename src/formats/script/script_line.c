@@ -91,7 +91,8 @@ static void read_thread(struct text text, struct script_header *header)
 		text = rest;
 		word = take_last_word(&rest, &width);
 	}
-	/* The number in "Worker 12" is too narrow for a tid. A line with a time nearly always has one. */
+	/* The number in "Worker 12" is too narrow for a tid. A line with a time nearly always has
+	 * one. */
 	bool ends_name = !header->has_time && width <= TID_WIDTH && text_size(text_trim(rest)) &&
 			 !memchr(word.at, '/', text_size(word)) && *rest.end == ' ';
 	header->comm = text_trim(!ends_name && read_task(word, header) ? rest : text);

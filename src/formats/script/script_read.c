@@ -189,16 +189,18 @@ static struct kiln_error *read_line(struct script_reader *reader, struct text li
 	if (*line.at == '\t')
 		TRY(add_frame(reader, line, number, &added));
 	reader->has_tabs |= added;
-	if (added || *line.at == '|' /* the field "srccode" */ || text_starts_with(line, "PERF_RECORD_"))
+	if (added || *line.at == '|' /* the field "srccode" */ ||
+	    text_starts_with(line, "PERF_RECORD_"))
 		return NULL;
 	struct script_header header = script_parse_header(line);
 	if (*line.at == '#' && (!header.has_time || is_blank(line.at[1]))) {
 		read_comment(reader->profile, line);
 		return NULL;
 	}
-	/* Fields such as registers and page sizes take the place of the blank line after a stack. */
-	if (reader->has_tabs && *line.at == ' ' && !header.has_time && !is_source_line(reader, line) &&
-	    !text_ends_with(line, ")"))
+	/* Fields such as registers and page sizes take the place of the blank line after a stack.
+	 */
+	if (reader->has_tabs && *line.at == ' ' && !header.has_time &&
+	    !is_source_line(reader, line) && !text_ends_with(line, ")"))
 		return finish_sample(reader);
 	bool is_indented = is_blank(*line.at) && !header.has_time && !text_size(header.event);
 	if (is_indented && reader->pending && !reader->has_own_frame)

@@ -5,6 +5,8 @@
 
 #include <inttypes.h>
 
+enum { MOST_REPEATS = 1000 * 1000 };
+
 /* Each thread's and each location's text is made once. */
 struct script_writer {
 	const struct profile *profile;
@@ -74,7 +76,7 @@ static void append_padded(GString *out, uint64_t value, int width, char pad)
 	append_decimal(out, value);
 }
 
-static void write_sample(struct script_writer *writer, GString *out, size_t index)
+static void write_sample(struct script_writer *writer, GString *out, size_t index, uint64_t period)
 {
 	const struct samples *samples = &writer->profile->samples;
 	struct bytes *thread = &writer->threads[samples->thread[index]];
@@ -87,7 +89,7 @@ static void write_sample(struct script_writer *writer, GString *out, size_t inde
 	}
 	append_padded(out, samples->time[index] / 1000000000, 5, ' ');
 	append_padded(g_string_append_c(out, '.'), samples->time[index] / 1000 % 1000000, 6, '0');
-	append_padded(g_string_append_len(out, ": ", 2), samples->weight[index], 10, ' ');
+	append_padded(g_string_append_len(out, ": ", 2), period, 10, ' ');
 	append(out, writer->events[samples->event[index]]);
 	if (samples->data && samples->flags[index] & SAMPLE_HAS_DATA)
 		g_string_append_printf(out, "%16" PRIx64, samples->data[index].offset);
@@ -104,6 +106,19 @@ static void write_sample(struct script_writer *writer, GString *out, size_t inde
 	g_string_append_c(out, '\n');
 }
 
+/* Many readers count records and ignore periods, so a summed row is repeated, within reason. */
+static bool wants_repeats(const struct profile *profile)
+{
+	const struct samples *samples = &profile->samples;
+	if (!samples->counts ||
+	    tally_of_event(profile, profile->info.default_event) != TALLY_SAMPLES)
+		return false;
+	uint64_t repeats = 0;
+	for (size_t i = 0; i < samples->count && repeats <= MOST_REPEATS; i++)
+		repeats += CLAMP(samples->counts[i], 1, MOST_REPEATS + 2) - 1;
+	return repeats <= MOST_REPEATS;
+}
+
 struct kiln_error *script_write(const struct profile *profile, struct output *output)
 {
 	g_autofree struct bytes *threads = g_new0(struct bytes, profile->threads.count);
@@ -117,9 +132,15 @@ struct kiln_error *script_write(const struct profile *profile, struct output *ou
 		g_string_append(scratch, ": ");
 		events[i] = keep_scratch(&writer);
 	}
+	bool repeats = wants_repeats(profile);
 	for (size_t i = 0; i < profile->samples.count && !output->errnum; i++) {
-		write_sample(&writer, output->text, i);
-		output_flush_if_full(output);
+		struct cost cost = cost_of_sample(&profile->samples, i);
+		for (uint64_t left = repeats ? MAX(cost.samples, 1) : 1; left; left--) {
+			uint64_t period = cost.weight / left;
+			write_sample(&writer, output->text, i, period);
+			output_flush_if_full(output);
+			cost.weight -= period;
+		}
 	}
 	arena_deinit(&writer.arena);
 	return NULL;

@@ -2,6 +2,7 @@
 
 #include "base/cleanup.h"
 #include "formats/sysprof/schema.h"
+#include "formats/writers.h"
 
 #include <linux/perf_event.h>
 
@@ -139,18 +140,19 @@ static void write_sample(struct sysprof_writer *writer, struct sample sample, ui
 }
 
 /* Wall-clock rows differ in length, so they become a sample for each period that they cover. */
-static uint64_t repeats_of(const struct profile *profile, size_t row, uint64_t *left_over)
+static struct even_counter counter_of(const struct profile *profile)
 {
-	const struct samples *samples = &profile->samples;
-	if (samples->event[row] != profile->info.default_event)
-		return 0;
-	const struct event_type *event = &profile->events.items[samples->event[row]];
-	if (!(event->flags & EVENT_WALL))
-		return samples_count_at(samples, row);
-	uint64_t period = MAX(1000000000 / (event->frequency ?: 1000), 1);
-	uint64_t time = *left_over + samples->weight[row];
-	*left_over = time % period;
-	return time / period;
+	uint32_t event = profile->info.default_event;
+	if (event >= profile->events.count || !(profile->events.items[event].flags & EVENT_WALL))
+		return even_counter_of(profile, event);
+	return (struct even_counter){sampling_interval(profile, event)};
+}
+
+static uint64_t repeats_of(const struct profile *profile, size_t row, struct even_counter *counter)
+{
+	return profile->samples.event[row] == profile->info.default_event
+		       ? even_count(counter, cost_of_sample(&profile->samples, row))
+		       : 0;
 }
 
 static void write_jitmaps(struct sysprof_writer *writer)
@@ -229,9 +231,10 @@ static void write_bundle(struct sysprof_writer *writer)
 
 struct kiln_error *sysprof_write(const struct profile *profile, struct output *output)
 {
-	uint64_t total = 0, left_over = 0;
+	uint64_t total = 0;
+	struct even_counter counter = counter_of(profile);
 	for (size_t row = 0; row < profile->samples.count && total <= MAX_SAMPLES; row++) {
-		uint64_t repeats = repeats_of(profile, row, &left_over);
+		uint64_t repeats = repeats_of(profile, row, &counter);
 		total += MIN(repeats, MAX_SAMPLES + 1);
 	}
 	if (total > MAX_SAMPLES)
@@ -250,9 +253,9 @@ struct kiln_error *sysprof_write(const struct profile *profile, struct output *o
 		.last_user = g_new0(uint64_t, profile->functions.count),
 	};
 	write_header(&writer);
-	left_over = 0;
+	counter = counter_of(profile);
 	for (size_t row = 0; row < profile->samples.count; row++) {
-		uint64_t repeats = repeats_of(profile, row, &left_over);
+		uint64_t repeats = repeats_of(profile, row, &counter);
 		if (repeats)
 			write_sample(&writer, samples_get(&profile->samples, row), repeats);
 	}

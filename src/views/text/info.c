@@ -149,6 +149,8 @@ static void print_events(struct page *page, const struct profile *profile,
 			  format_weight(profile, i, (double)census->events[i].weight).text);
 		if (event->frequency)
 			table_add(&table, STYLE_PLAIN, "%u Hz", event->frequency);
+		else if (event->flags & EVENT_MIXED_RATES)
+			table_add(&table, STYLE_PLAIN, "mixed");
 		else
 			table_add(&table, STYLE_PLAIN, "%s%s", event->period ? "every " : "",
 				  event->period
