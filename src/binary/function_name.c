@@ -125,6 +125,7 @@ bool name_from_dwarf(struct binary *binary, const struct dwarf_entry *origin,
 	name->linkage_name = linkage;
 	name->file = dwarf_file(dwarf_inherited_attribute(origin, DW_AT_decl_file));
 	name->line = (uint32_t)dwarf_inherited_attribute(origin, DW_AT_decl_line).number;
+	name->column = (uint32_t)dwarf_inherited_attribute(origin, DW_AT_decl_column).number;
 	if (is_too_new)
 		g_string_printf(name->scope, "line %u", name->line);
 	set_scope(origin, name);

@@ -8,7 +8,7 @@
 struct function_name {
 	GString *name, *scope;
 	const char *linkage_name, *file; /* or NULL */
-	uint32_t line;
+	uint32_t line, column;
 };
 
 void function_name_init(struct function_name *name);

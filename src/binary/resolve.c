@@ -70,6 +70,7 @@ static const struct source_function *remember(struct resolver *resolver, enum ev
 					 : "",
 			name->file,
 			name->line,
+			name->column,
 			evidence == UNWIND_ENTRY};
 		*slot = (uintptr_t)function;
 	}

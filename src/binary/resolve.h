@@ -13,7 +13,7 @@ struct source_function {
 	const char *linkage_name; /* the name itself if it has no other */
 	const char *scope; /* "" or what tells it from namesakes: its signature or its file */
 	const char *file;  /* where it is defined, or NULL */
-	uint32_t line;
+	uint32_t line, column;
 	bool placeholder; /* unnamed code, such as "libfoo.so+0x1a0" */
 };
 

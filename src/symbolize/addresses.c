@@ -3,6 +3,7 @@
 #include "base/parallel.h"
 #include "binary/resolve.h"
 #include "binary/symbols.h"
+#include "symbolize/split_functions.h"
 
 enum { ADDRESSES_PER_JOB = 256 };
 
@@ -56,6 +57,7 @@ static void run_job(void *context, size_t index)
 		resolve_address(batch->binary, address, &resolution);
 		if (!resolution.frames.count || !vec_last(&resolution.frames)->function)
 			continue;
+		join_split_functions(batch->binary, address, &resolution);
 		job->answers[i] = (struct answer){(uint32_t)resolution.frames.count,
 						  (uint32_t)(address - resolution.start)};
 		vec_for_each (frame, &resolution.frames)

@@ -1,5 +1,6 @@
 #include "unwind/code.h"
 
+#include "arch/direct_call.h"
 #include "base/cursor.h"
 #include "binary/cfi/cfi.h"
 
@@ -138,17 +139,11 @@ static enum call_kind x86_call_before(struct code_reader *code, uint64_t address
 		return CALL_UNKNOWN;
 	memcpy(before + LONGEST_CALL - size, bytes.data, size);
 
-	struct cursor direct =
-		cursor_over((struct bytes){before + LONGEST_CALL - DIRECT_CALL, DIRECT_CALL},
-			    G_BYTE_ORDER == G_BIG_ENDIAN);
-	if (cursor_u8(&direct) == 0xe8) {
-		struct code_region region;
-		*callee = address + (uint64_t)(int32_t)cursor_u32(&direct);
-		if (code->layout->word_size == 4)
-			*callee = (uint32_t)*callee;
-		if (code_find(code, *callee, &region))
-			return CALL_DIRECT;
-	}
+	struct bytes direct = {before + LONGEST_CALL - DIRECT_CALL, DIRECT_CALL};
+	struct code_region region;
+	if (direct_call_target(code->layout->machine, direct, address, callee) &&
+	    code_find(code, *callee, &region))
+		return CALL_DIRECT;
 	for (unsigned length = 2; length <= LONGEST_CALL; length++) {
 		const uint8_t *call = before + LONGEST_CALL - length;
 		if (call[0] == 0xff && x86_indirect_call_length(call[1], call[2]) == length)
@@ -167,10 +162,8 @@ enum call_kind code_call_before(struct code_reader *code, uint64_t address, uint
 		return CALL_UNKNOWN;
 	if (address % 4)
 		return CALL_NONE;
-	if (word >> 26 == 0x25) { /* bl */
-		*callee = address - 4 + (uint64_t)((int32_t)(word << 6) / 16);
+	if (direct_call_target(EM_AARCH64, code_bytes(code, address - 4), address, callee))
 		return CALL_DIRECT;
-	}
 	/* blr, with or without pointer authentication */
 	return (word & 0xfefff000) == 0xd63f0000 ? CALL_INDIRECT : CALL_NONE;
 }
