@@ -138,6 +138,19 @@ static void list_symbols(struct binary *binary, enum symbol_kind kind,
 	}
 }
 
+/*
+ * An assembler lists a routine's labels unless they start with ".L", and routines often lack a
+ * size. A label is told by the routine's being marked as a function, or by NASM's "routine.label".
+ */
+static bool is_label_of(const struct listed_symbol *routine, const struct listed_symbol *symbol)
+{
+	if (!symbol->is_untyped || !symbol->is_local || !symbol->size_is_guessed)
+		return false;
+	size_t length = strlen(routine->name);
+	return (!routine->is_untyped && !routine->is_local) ||
+	       (strncmp(symbol->name, routine->name, length) == 0 && symbol->name[length] == '.');
+}
+
 static void build_index(struct symbol_index *index)
 {
 	struct listed_symbol *all = index->listed.all.items;
@@ -159,13 +172,20 @@ static void build_index(struct symbol_index *index)
 		if (size) {
 			covered_until = MAX(covered_until, address + size);
 		} else if (address >= covered_until) { /* or it is a label inside a function */
+			/* A table has its global symbols last. */
+			const struct listed_symbol *routine = &all[sorted[next - 1].value];
+			size_t past = next;
+			while (past < count && sorted[past].low - address < routine->size &&
+			       is_label_of(routine, &all[sorted[past].value]))
+				past++;
 			for (size_t i = first; i < next; i++) {
 				struct listed_symbol *symbol = &all[sorted[i].value];
-				if (next < count)
+				if (past < count)
 					symbol->size =
-						MIN(symbol->size, sorted[next].low - address);
+						MIN(symbol->size, sorted[past].low - address);
 				size = MAX(size, symbol->size);
 			}
+			covered_until = address + size;
 		}
 		range_map_add(&index->by_address, address, address + size, (uint32_t)first);
 	}
