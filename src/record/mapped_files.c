@@ -16,6 +16,9 @@ enum { PATIENCE = 5 * G_USEC_PER_SEC };
 /* How many forks may wait for the thread before it is woken for them alone. */
 enum { FORK_BACKLOG = 512 };
 
+/* Files with one build ID differ if one is stripped, so the store gets to choose from a few. */
+enum { MOST_COPIES = 4 };
+
 struct request {
 	uint64_t ticket; /* 0 for a fork, which has only `file.pid` and `parent` */
 	pid_t parent;
@@ -30,6 +33,13 @@ struct known_file {
 	struct build_id build_id;
 };
 
+/* The key ends before `paths`. */
+struct adopted_file {
+	struct build_id build_id;
+	uint32_t paths[MOST_COPIES]; /* hashes */
+	uint32_t copies;
+};
+
 struct mapped_files {
 	struct binary_store *store;
 	struct build_id vdso;
@@ -40,7 +50,7 @@ struct mapped_files {
 	GQueue requests;
 	uint64_t last_ticket, done, given_up;
 	bool stopping;
-	VEC(struct build_id) adopted;
+	VEC(struct adopted_file) adopted;
 	struct intern_index adopted_index;
 	GHashTable *found; /* ticket to struct build_id */
 
@@ -50,10 +60,25 @@ struct mapped_files {
 	struct intern_index known_index;
 };
 
-static bool is_adopted(struct mapped_files *files, const struct build_id *id)
+static bool is_adopted(struct mapped_files *files, const struct build_id *id, const char *path)
 {
-	return id->size &&
-	       vec_find(&files->adopted, &files->adopted_index, id, sizeof *id) != ID_NONE;
+	uint32_t row = id->size ? vec_find(&files->adopted, &files->adopted_index, id, sizeof *id) : ID_NONE;
+	if (row == ID_NONE)
+		return false;
+	const struct adopted_file *file = &files->adopted.items[row];
+	uint32_t hash = g_str_hash(path);
+	for (uint32_t i = 0; i < file->copies; i++)
+		if (file->paths[i] == hash)
+			return true;
+	return file->copies == MOST_COPIES;
+}
+
+static void note_adopted(struct mapped_files *files, const struct mapped_file *mapped)
+{
+	struct adopted_file key = {mapped->build_id};
+	uint32_t row = vec_intern(&files->adopted, &files->adopted_index, &key, sizeof key.build_id);
+	struct adopted_file *file = &files->adopted.items[row];
+	file->paths[file->copies++] = g_str_hash(mapped->path);
 }
 
 static int open_in_root(void *root, const char *path)
@@ -104,13 +129,13 @@ static struct build_id open_file(struct mapped_files *files, const struct mapped
 
 static void serve(struct mapped_files *files, const struct request *request)
 {
-	if (is_adopted(files, &request->file.build_id))
+	if (is_adopted(files, &request->file.build_id, request->path))
 		return;
 	pthread_mutex_unlock(&files->lock);
 	struct build_id id = open_file(files, &request->file);
 	pthread_mutex_lock(&files->lock);
 	if (id.size && request->file.build_id.size)
-		vec_push(&files->adopted, request->file.build_id);
+		note_adopted(files, &request->file);
 	else if (id.size)
 		g_hash_table_insert(files->found, GSIZE_TO_POINTER(request->ticket),
 				    g_memdup2(&id, sizeof id));
@@ -204,7 +229,7 @@ uint64_t mapped_files_request(struct mapped_files *files, const struct event *ev
 		return 0;
 	uint64_t ticket = 0;
 	pthread_mutex_lock(&files->lock);
-	if (!is_adopted(files, &map->build_id)) {
+	if (!is_adopted(files, &map->build_id, map->path)) {
 		size_t path_size = strlen(map->path) + 1;
 		struct request *request = g_malloc(sizeof *request + path_size);
 		request->ticket = ticket = ++files->last_ticket;

@@ -245,3 +245,50 @@ def test_namesakes_are_two_rows_and_copies_are_one(debug):
     assert sum(name.startswith("helper") for name in rows) == 2
     assert sum(name.startswith("both") for name in rows) == 1
     assert "a.c" in kiln("report").stdout
+
+
+SPLIT = r"""
+#include <stdio.h>
+#include <unistd.h>
+#include "work.h"
+volatile int sink;
+NOINLINE void leaf(void) { WORK(15); }
+#define BULK leaf(); for (int i = 0; i < n; i++) { sink += getpid(); printf("%.0d", 0); \
+    sink *= 3; printf("%.0d", 0); usleep(sink & 1); printf("%.0d", 0); getuid(); getgid(); }
+static void work(int n) { if (n > 5) return; BULK }
+NOINLINE void others(int n) { work(n); work(n + sink); work(sink); BARRIER(); }
+NOINLINE void caller(int n) { work(n); BARRIER(); }
+void rejoined(int n) { if (n > 5) return; BULK sink++; }
+static inline void twice(int n) { if (n) twice(n - 1); else leaf(); BARRIER(); }
+int main(int argc, char **argv) {
+    void (*volatile call)(int) = rejoined;
+    if (argc > 9) others(argc);
+    caller(argc); call(argc); twice(argc);
+    return 0;
+}
+"""
+
+
+def test_split_function_is_one_frame_and_recursion_is_two():
+    program = build(SPLIT)
+    assert "work.part.0" in symbols("prog")
+    stacks = record(program, flags=["-F", "4999"])
+    found = {m[1] for stack in stacks if (m := re.search(";main;(.*);leaf", stack))}
+    assert found == {"caller;work", "rejoined", "twice;twice"}
+
+
+def test_labels_belong_to_a_routine_without_a_size():
+    build(r"""
+        __asm__(".text\n.globl typed\n.type typed, %function\ntyped: .skip 4\nagain: .skip 4\n"
+                ".globl plain\nplain: .skip 4\nplain.loop: .skip 4\nhelper: .skip 4");
+        int main(void) { return 0; }
+    """)
+    known = symbols("prog")
+    names = [frames("prog", known[label])[-1][0] for label in ("again", "plain.loop", "helper")]
+    assert names == ["typed", "plain", "helper"]
+
+
+def test_stripped_copy_that_ran_first_does_not_hide_names():
+    build('#include "work.h"\nNOINLINE void leaf(void) { WORK(30); }\nint main(void) { leaf(); }')
+    run("strip", "prog", "-o", "bare")
+    assert share(record("sh", "-c", "./bare; ./prog"), ";main;leaf") > 0.7
