@@ -1,4 +1,5 @@
-/* Calls whose target is in the instruction, told without a decoder from the address they return to. */
+/* Calls whose target is in the instruction, told without a decoder from the address they return to.
+ */
 #pragma once
 
 #include "base/cursor.h"

@@ -34,7 +34,8 @@ struct binary {
 	VEC(struct segment) segments;
 	VEC(struct elf_section) sections;
 	struct bytes section_table;
-	_Atomic(struct binary *) debug_file_in_root;
+	/* What was found in a container while it was there. */
+	_Atomic(struct binary *) debug_file_in_root, supplement_in_root, package_in_root;
 	_Atomic(struct dependency *) dependencies;
 	uint64_t fingerprint;
 	struct file_version version; /* of a mapped file, when it was opened */

@@ -217,12 +217,6 @@ static void *find_debug_file(struct binary *binary)
 	return file;
 }
 
-void binary_search_root(struct binary *binary, struct file_opener opener)
-{
-	if (!binary->debug_file_in_root && !once_done(&binary->parts[PART_DEBUG_FILE].made))
-		binary->debug_file_in_root = search_debug_file(binary, &opener);
-}
-
 struct binary *binary_debug_file(struct binary *binary)
 {
 	return binary_part(binary, PART_DEBUG_FILE, find_debug_file, NULL);
@@ -242,19 +236,52 @@ struct binary *binary_dwarf_file(struct binary *binary)
 	return binary_part(binary, PART_DWARF_FILE, find_dwarf_file, NULL);
 }
 
-struct binary *search_supplement(struct binary *binary, const char *path, const struct build_id *id)
+/* Returns the path by which `file` knows dwz's shared file, or NULL if it has none. */
+static const char *read_supplement_link(struct binary *file, struct build_id *id)
 {
-	struct binary_store *store = binary->store;
-	g_autofree char *folder = real_folder(binary), *name = g_path_get_basename(path);
+	bool swap = file->header.swap;
+	struct cursor link = cursor_over(binary_section(file, ".gnu_debugaltlink").bytes, swap);
+	bool standard = !cursor_left(&link);
+	if (standard) {
+		link = cursor_over(binary_section(file, ".debug_sup").bytes, swap);
+		cursor_skip(&link, 3);
+	}
+	const char *path = cursor_string(&link);
+	*id = build_id_from_bytes(
+		cursor_bytes(&link, standard ? cursor_uleb(&link) : cursor_left(&link)));
+	return link.failed || !id->size ? NULL : path;
+}
+
+static struct binary *find_supplement(struct binary *file, const char *path,
+				      const struct build_id *id, const struct file_opener *opener)
+{
+	struct binary_store *store = file->store;
+	g_autofree char *folder = real_folder(file), *name = g_path_get_basename(path);
 	g_autoptr(GPtrArray) paths = new_paths();
 	ADD_PATH(paths, *path == '/' ? store->symfs : folder, path);
 	const char *shared = strstr(path, "/.dwz/");
 	for (char **dir = store->debug_dirs; shared && *dir; dir++)
 		ADD_PATH(paths, *dir, shared);
 	add_debug_file_paths(paths, store, id);
-	add_named_paths(paths, binary, name);
-	struct binary *file = first_match(store, NULL, paths, id);
-	return file ? file : search_servers(store, id, DEBUGINFOD_DEBUG_FILE);
+	add_named_paths(paths, file, name);
+	return first_match(store, opener, paths, id);
+}
+
+struct binary *search_supplement(struct binary *file)
+{
+	struct build_id id;
+	const char *path = read_supplement_link(file, &id);
+	struct binary *found = file->supplement_in_root;
+	if (found || !path)
+		return found;
+	found = find_supplement(file, path, &id, NULL)
+			?: search_servers(file->store, &id, DEBUGINFOD_DEBUG_FILE);
+	if (!found)
+		binary_warn(file,
+			    "%s shares debug data with %s, which is missing or does not match; "
+			    "--debug-dir says where else to look",
+			    file->header.path, path);
+	return found;
 }
 
 char **search_split_paths(struct binary *binary, const char *folder, const char *name)
@@ -272,10 +299,11 @@ char **search_split_paths(struct binary *binary, const char *folder, const char 
 	return finish_paths(paths);
 }
 
-char **search_package_paths(struct binary *binary)
+static struct binary *find_package(struct binary *binary, struct binary *debug_file,
+				   const struct file_opener *opener)
 {
-	GPtrArray *paths = new_paths();
-	struct binary *files[] = {binary, binary_debug_file(binary)};
+	g_autoptr(GPtrArray) paths = new_paths();
+	struct binary *files[] = {binary, debug_file};
 	for (size_t i = 0; i < G_N_ELEMENTS(files) && files[i]; i++) {
 		g_autofree char *path = real_path(files[i]), *name = g_path_get_basename(path);
 		if (g_str_has_suffix(name, ".debug"))
@@ -284,5 +312,32 @@ char **search_package_paths(struct binary *binary)
 		g_ptr_array_add(paths, g_strconcat(files[i]->header.path, ".dwp", NULL));
 		add_named_paths(paths, files[i], package);
 	}
-	return finish_paths(paths);
+	for (size_t i = 0; i < paths->len; i++) {
+		struct binary *file = try_path(binary->store, opener, paths->pdata[i]);
+		if (file && elf_find_section(file, ".debug_cu_index", NULL))
+			return file;
+	}
+	return NULL;
+}
+
+struct binary *search_package(struct binary *binary)
+{
+	struct binary *found = binary->package_in_root;
+	return found ? found : find_package(binary, binary_debug_file(binary), NULL);
+}
+
+void binary_search_root(struct binary *binary, struct file_opener opener)
+{
+	if (!binary->debug_file_in_root && !once_done(&binary->parts[PART_DEBUG_FILE].made))
+		binary->debug_file_in_root = search_debug_file(binary, &opener);
+	struct binary *debug_file = binary->debug_file_in_root;
+	struct binary *file = debug_file ? debug_file : binary;
+	if (!has_dwarf(file))
+		return;
+	struct build_id id;
+	const char *path = read_supplement_link(file, &id);
+	if (path && !file->supplement_in_root)
+		file->supplement_in_root = find_supplement(file, path, &id, &opener);
+	if (!binary->package_in_root && elf_find_section(file, ".debug_addr", NULL))
+		binary->package_in_root = find_package(binary, debug_file, &opener);
 }

@@ -29,12 +29,11 @@ struct binary *search_by_build_id(struct binary_store *store, const struct build
 struct binary *search_servers(struct binary_store *store, const struct build_id *id,
 			      enum debuginfod_kind kind);
 
-/* dwz's shared file, which `binary` calls `path`. */
-struct binary *search_supplement(struct binary *binary, const char *path,
-				 const struct build_id *id);
+/* dwz's shared file, if the DWARF in `file` has one. Warns if it is missing. */
+struct binary *search_supplement(struct binary *file);
 
 /* Paths at which a .dwo file that the compiler called `name` in `folder` may be. */
 char **search_split_paths(struct binary *binary, const char *folder, const char *name);
 
-/* Paths at which the binary's .dwp package may be. */
-char **search_package_paths(struct binary *binary);
+/* The binary's .dwp package, or NULL. */
+struct binary *search_package(struct binary *binary);

@@ -36,7 +36,7 @@ struct file_opener {
 	void *context;
 };
 
-/* Looks for a just adopted binary's debug file in a container, while that is still there. */
+/* Looks for a just adopted binary's debug files in a container, while that is still there. */
 void binary_search_root(struct binary *binary, struct file_opener opener);
 
 /* Takes in a copy of an image in memory, such as the vDSO or a decompressed kernel module. */

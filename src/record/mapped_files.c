@@ -62,7 +62,8 @@ struct mapped_files {
 
 static bool is_adopted(struct mapped_files *files, const struct build_id *id, const char *path)
 {
-	uint32_t row = id->size ? vec_find(&files->adopted, &files->adopted_index, id, sizeof *id) : ID_NONE;
+	uint32_t row = id->size ? vec_find(&files->adopted, &files->adopted_index, id, sizeof *id)
+				: ID_NONE;
 	if (row == ID_NONE)
 		return false;
 	const struct adopted_file *file = &files->adopted.items[row];
@@ -76,7 +77,8 @@ static bool is_adopted(struct mapped_files *files, const struct build_id *id, co
 static void note_adopted(struct mapped_files *files, const struct mapped_file *mapped)
 {
 	struct adopted_file key = {mapped->build_id};
-	uint32_t row = vec_intern(&files->adopted, &files->adopted_index, &key, sizeof key.build_id);
+	uint32_t row =
+		vec_intern(&files->adopted, &files->adopted_index, &key, sizeof key.build_id);
 	struct adopted_file *file = &files->adopted.items[row];
 	file->paths[file->copies++] = g_str_hash(mapped->path);
 }

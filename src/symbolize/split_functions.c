@@ -21,7 +21,8 @@ static bool calls_rest(struct binary *binary, uint64_t address, const struct sou
 	return same;
 }
 
-/* Where the rest was inlined too, the call that is in no source is placed at the function's name. */
+/* Where the rest was inlined too, the call that is in no source is placed at the function's name.
+ */
 static bool holds_rest(const struct source_frame *frame, const struct source_frame *inlined)
 {
 	const struct source_function *function = frame->function;

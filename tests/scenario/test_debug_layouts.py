@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import build, kiln, need, run
+from harness import assert_share, build, kiln, need, record, run
 from symbolizing import (
     AT_MARK,
     SOURCES,
@@ -206,3 +206,23 @@ def test_type_units(compiler, flags):
         "geo::Box<unsigned long>::grow",
         "geo::(anonymous namespace)::Private::touch",
     }
+
+
+@pytest.mark.parametrize("layout", ["dwp", "dwz"])
+def test_shared_and_split_data_inside_a_container(layout):
+    need(layout, "unshare")
+    if run("unshare", "-rm", "true", status=None).returncode:
+        pytest.skip("user namespaces are not allowed")
+    source = """#include "work.h"
+        INLINE void inner_function(void) { WORK(150); }
+        int main(void) { inner_function(); return 0; }"""
+    if layout == "dwp":
+        build(source, "-gdwarf-4", "-gsplit-dwarf")
+        run("dwp", "-e", "prog")
+        next(Path().glob("*.dwo")).unlink()
+    else:
+        shutil.copy(build(source), "twin")
+        run("dwz", "-m", "prog.dwz", "prog", "twin")
+    os.mkdir("box")
+    script = f"mount -t tmpfs none box && mv prog prog.{layout} box && exec box/prog"
+    assert_share(record("unshare", "-rm", "sh", "-c", script), ";main;inner_function", 0.7)

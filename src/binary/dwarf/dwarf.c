@@ -144,33 +144,10 @@ bool dwarf_is_large_and_unread(struct dwarf *dwarf)
 	       main_section(dwarf, DWARF_INFO)->stored.size >= WORTH_A_THREAD;
 }
 
-static struct binary *find_supplement(struct binary *file)
-{
-	bool swap = binary_header(file)->swap;
-	struct cursor link = cursor_over(binary_section(file, ".gnu_debugaltlink").bytes, swap);
-	bool standard = !cursor_left(&link);
-	if (standard) {
-		link = cursor_over(binary_section(file, ".debug_sup").bytes, swap);
-		cursor_skip(&link, 3);
-	}
-	const char *path = cursor_string(&link);
-	struct build_id id = build_id_from_bytes(
-		cursor_bytes(&link, standard ? cursor_uleb(&link) : cursor_left(&link)));
-	if (link.failed || !id.size)
-		return NULL;
-	struct binary *found = search_supplement(file, path, &id);
-	if (!found)
-		binary_warn(file,
-			    "%s shares debug data with %s, which is missing or does not match; "
-			    "--debug-dir says where else to look",
-			    binary_header(file)->path, path);
-	return found;
-}
-
 struct dwarf *dwarf_supplement(struct dwarf *dwarf)
 {
 	if (once_enter(&dwarf->supplement_found)) {
-		struct binary *file = dwarf == dwarf->main ? find_supplement(dwarf->file) : NULL;
+		struct binary *file = dwarf == dwarf->main ? search_supplement(dwarf->file) : NULL;
 		dwarf->supplement = file ? dwarf_create(file, dwarf, false) : NULL;
 		if (file)
 			elf_depend_on(dwarf->binary, file);

@@ -97,14 +97,11 @@ bool dwarf_package_list(struct dwarf *package, struct dwarf_unit_list *list)
 static struct dwarf *find_package(struct dwarf *main)
 {
 	if (once_enter(&main->package_found)) {
-		g_auto(GStrv) paths = search_package_paths(main->binary);
-		for (char **path = paths; *path && !main->package; path++) {
-			struct binary *file = store_try_path(main->binary->store, *path);
-			if (file && elf_find_section(file, ".debug_cu_index", NULL))
-				main->package = dwarf_create(file, main, true);
+		struct binary *file = search_package(main->binary);
+		if (file) {
+			main->package = dwarf_create(file, main, true);
+			elf_depend_on(main->binary, file);
 		}
-		if (main->package)
-			elf_depend_on(main->binary, main->package->file);
 		once_leave(&main->package_found);
 	}
 	return main->package;
