@@ -120,7 +120,9 @@ def test_a_build_without_optional_libraries_works_and_says_what_it_lacks(clone):
     kiln = clone / "build-plain/kiln"
     assert_main_job(kiln)
     for asked in "annotate host", "types", "view --tui", "push --server http://127.0.0.1:9":
-        assert re.search("built without|this build", run(kiln, *asked.split(), status=1).stderr, re.I)
+        assert re.search(
+            "built without|this build", run(kiln, *asked.split(), status=1).stderr, re.I
+        )
 
 
 def test_uninstall_leaves_no_file(clone, prefix):

@@ -1,6 +1,7 @@
 #include "base/escape.h"
 
 #include <stdbool.h>
+#include <stdint.h>
 #include <string.h>
 
 static bool is_plain_ascii(char c)
@@ -62,7 +63,9 @@ static bool append_if_harmless(GString *out, const char *text)
 		found |= (here < ' ') | (here > '~') | (here == '"') | (here == '\\') |
 			 ((here == '<') & ((next == '/') | (next == '!')));
 	}
-	if (memcmp(&found, &(block){0}, sizeof found) != 0)
+	uint64_t halves[2];
+	memcpy(halves, &found, sizeof halves);
+	if (halves[0] | halves[1])
 		return false;
 	g_string_append_len(out, text, (gssize)size);
 	return true;

@@ -23,8 +23,13 @@ int64_t push_backoff(unsigned failures, unsigned retry_after)
 
 #define CURL_FUNCTIONS(X) \
 	X(curl_easy_init) \
-	X(curl_easy_cleanup) X(curl_easy_setopt) X(curl_easy_getinfo) X(curl_easy_perform) \
-		X(curl_easy_strerror) X(curl_slist_append) X(curl_slist_free_all)
+	X(curl_easy_cleanup) \
+	X(curl_easy_setopt) \
+	X(curl_easy_getinfo) \
+	X(curl_easy_perform) \
+	X(curl_easy_strerror) \
+	X(curl_slist_append) \
+	X(curl_slist_free_all)
 
 enum { LONGEST_ANSWER = 400 };
 
