@@ -98,3 +98,24 @@ def test_rust(level):
     flags = ["--crate-type=cdylib", "-g", f"-Copt-level={level}", "-Cstrip=none"]
     run("rustc", *flags, FORMS / "forms.rs", "-o", "prog")
     check(FORMS / "forms.rs", "prog")
+
+
+def test_a_variable_that_a_library_defines(tmp_path):
+    record = "struct slot { long key, hits; };\n"
+    library = build(record + "struct slot table[99];", "-shared", "-fPIC", output="lib.so")
+    source = tmp_path / "user.c"
+    source.write_text(
+        record + "extern struct slot table[];\n// want: slot.hits@table\n"
+        "int main(int count) { return table[count].hits; }\n"
+    )
+    check(source, build(source, "-Wl,--no-as-needed", library))
+
+
+def test_an_iterator_leads_to_its_element(tmp_path):
+    source = tmp_path / "user.cc"
+    source.write_text(
+        "#include <list>\nstruct item { long key, hits; };\n// want: item.hits std::*?\n"
+        "long total(std::list<item> &all) { long sum = 0;\n"
+        "for (auto at = all.begin(); at != all.end(); ++at) sum += at->hits; return sum; }\n"
+    )
+    check(source, build(source, "-shared", "-fPIC", compiler="g++"))

@@ -233,12 +233,39 @@ static bool find(struct search *search, struct data_type *type, int64_t offset,
 	return offset >= 0 && fit(search, type, offset, stride, path);
 }
 
+/*
+ * Compilers turn `c ? n->right : n->left` into one access with an index of 0 or 1. That gives what
+ * holds the two members, and the type of their value.
+ */
+static bool find_either(struct search *search, struct data_type *type, struct field_path *path)
+{
+	struct probe probe = search->probe;
+	struct field_path first, second;
+	search->probe.stride = 0;
+	bool found = find(search, type, probe.offset, &first) && first.value &&
+		     find(search, type, probe.offset + probe.stride, &second) && second.value &&
+		     first.depth && first.depth == second.depth;
+	search->probe = probe;
+	if (!found || field_path_equal(&first, &second))
+		return false;
+	const struct member *a = first.steps[--first.depth], *b = second.steps[--second.depth];
+	if (!field_path_equal(&first, &second) || a->type->kind > TYPE_POINTER ||
+	    !type_equal(search->table, a->type, b->type))
+		return false;
+	*path = first;
+	return true;
+}
+
 bool field_path_find(struct type_table *table, struct data_type *type, struct probe probe,
 		     struct field_path *path)
 {
 	struct search search = {table, probe};
 	bool found = find(&search, type, probe.offset, path);
 	bool looks_biased = probe.stride >= MAX(probe.width, 1) && (!found || search.is_near_end);
+	if (looks_biased && !found && probe.stride == probe.width && find_either(&search, type, path)) {
+		found = true;
+		looks_biased = false;
+	}
 	for (int bias = 1; looks_biased && bias <= MAX_BIAS; bias++) {
 		struct field_path next;
 		if (find(&search, type, probe.offset + bias * probe.stride, &next) && next.depth &&

@@ -31,8 +31,7 @@ struct global_index {
 	size_t unit_count;
 	struct findings batches[BATCHES], all;
 	struct segment thread_block;
-	GHashTable *
-		thread_symbols; /* on arm64, from a name to its offset plus 1, or 0 for namesakes */
+	GHashTable *thread_symbols, *exports; /* from read_symbols, or NULL */
 };
 
 struct global_index *global_index_create(struct binary *binary)
@@ -56,6 +55,28 @@ void global_index_destroy(struct global_index *index)
 	g_free(index);
 }
 
+/* From the name of each defined symbol of a type to its value plus 1, or 0 for namesakes. */
+static GHashTable *read_symbols(struct binary *binary, struct bytes table, struct bytes names, int type)
+{
+	GHashTable *values = g_hash_table_new(g_str_hash, g_str_equal);
+	struct cursor symbols = cursor_over(table, binary_header(binary)->swap);
+	while (cursor_left(&symbols) >= sizeof(Elf64_Sym)) {
+		struct cursor name = cursor_over(names, false);
+		cursor_seek(&name, cursor_u32(&symbols));
+		bool is_wanted = ELF64_ST_TYPE(cursor_u8(&symbols)) == type;
+		cursor_skip(&symbols, 1);
+		bool is_defined = cursor_u16(&symbols) != SHN_UNDEF;
+		uint64_t value = cursor_u64(&symbols);
+		cursor_skip(&symbols, 8);
+		if (!is_wanted || !is_defined)
+			continue;
+		char *text = (char *)cursor_string(&name);
+		bool is_new = !g_hash_table_contains(values, text);
+		g_hash_table_insert(values, text, GSIZE_TO_POINTER(is_new ? value + 1 : 0));
+	}
+	return values;
+}
+
 /* On arm64, compilers give thread-local variables no location. */
 static void read_thread_symbols(struct global_index *index)
 {
@@ -67,38 +88,40 @@ static void read_thread_symbols(struct global_index *index)
 	const struct binary_header *header = binary_header(index->binary);
 	if (!index->thread_block.type || header->machine != EM_AARCH64)
 		return;
-	index->thread_symbols = g_hash_table_new(g_str_hash, g_str_equal);
-	struct cursor symbols =
-		cursor_over(binary_debug_section(index->binary, ".symtab").bytes, header->swap);
-	struct bytes names = binary_debug_section(index->binary, ".strtab").bytes;
-	while (cursor_left(&symbols) >= sizeof(Elf64_Sym)) {
-		struct cursor name = cursor_over(names, false);
-		cursor_seek(&name, cursor_u32(&symbols));
-		bool is_thread_local = ELF64_ST_TYPE(cursor_u8(&symbols)) == STT_TLS;
-		cursor_skip(&symbols, 1);
-		bool is_defined = cursor_u16(&symbols) != SHN_UNDEF;
-		uint64_t offset = cursor_u64(&symbols);
-		cursor_skip(&symbols, 8);
-		if (!is_thread_local || !is_defined)
-			continue;
-		char *text = (char *)cursor_string(&name);
-		bool is_new = !g_hash_table_contains(index->thread_symbols, text);
-		g_hash_table_insert(index->thread_symbols, text,
-				    GSIZE_TO_POINTER(is_new ? offset + 1 : 0));
-	}
+	index->thread_symbols = read_symbols(index->binary,
+		binary_debug_section(index->binary, ".symtab").bytes,
+		binary_debug_section(index->binary, ".strtab").bytes, STT_TLS);
+}
+
+/* A program holds a copy of each variable of a library that it uses, and only declares it. */
+static void read_exports(struct global_index *index)
+{
+	uint16_t machine = binary_header(index->binary)->machine;
+	if (machine == EM_X86_64 || machine == EM_AARCH64)
+		index->exports = read_symbols(index->binary, binary_section(index->binary, ".dynsym").bytes,
+		   binary_section(index->binary, ".dynstr").bytes, STT_OBJECT);
+}
+
+static bool is_declaration(const struct dwarf_entry *entry)
+{
+	return dwarf_attribute(entry, DW_AT_declaration).form;
 }
 
 static void add_by_symbol(const struct global_index *index, struct findings *found,
 			  const struct dwarf_walk *walk)
 {
 	const struct dwarf_entry *entry = &walk->entry;
+	bool is_defined = !is_declaration(entry);
+	GHashTable *symbols = is_defined ? index->thread_symbols : index->exports;
+	if (!symbols)
+		return;
 	const char *name = dwarf_linkage_name(entry);
 	if (!name && walk->depth == 1)
 		name = dwarf_string(dwarf_inherited_attribute(entry, DW_AT_name));
 	size_t known =
-		name ? GPOINTER_TO_SIZE(g_hash_table_lookup(index->thread_symbols, name)) : 0;
-	if (known && !dwarf_attribute(entry, DW_AT_declaration).form)
-		vec_push(&found->globals, (struct global){known - 1, *entry, true});
+		name ? GPOINTER_TO_SIZE(g_hash_table_lookup(symbols, name)) : 0;
+	if (known)
+		vec_push(&found->globals, (struct global){known - 1, *entry, is_defined});
 }
 
 static void add_variable(const struct global_index *index, struct findings *found,
@@ -106,7 +129,7 @@ static void add_variable(const struct global_index *index, struct findings *foun
 {
 	const struct dwarf_entry *entry = &walk->entry;
 	struct dwarf_value location = dwarf_attribute(entry, DW_AT_location);
-	if (!location.form && index->thread_symbols)
+	if (!location.form && (index->thread_symbols || walk->depth == 1))
 		add_by_symbol(index, found, walk);
 	struct storage storage;
 	for (struct storage_reader pieces = storage_reader(entry->unit, location.block);
@@ -203,8 +226,10 @@ static void collect(struct global_index *index)
 	if (dwarf) {
 		index->units = dwarf_units(dwarf, &index->unit_count);
 		read_thread_symbols(index);
+		read_exports(index);
 		parallel_for(BATCHES, scan_batch, index);
 		g_clear_pointer(&index->thread_symbols, g_hash_table_unref);
+		g_clear_pointer(&index->exports, g_hash_table_unref);
 	}
 	struct findings *all = &index->all;
 	array_for_each (batch, index->batches, BATCHES) {
@@ -220,7 +245,7 @@ static void collect(struct global_index *index)
 	vec_for_each (global, &all->globals) {
 		if (!kept || compare_globals(global, &all->globals.items[kept - 1]))
 			all->globals.items[kept++] = *global;
-		else if (is_empty(&all->globals.items[kept - 1]))
+		else if (!is_declaration(&global->entry) && (is_empty(&all->globals.items[kept - 1]) || is_declaration(&all->globals.items[kept - 1].entry)))
 			all->globals.items[kept - 1] = *global;
 	}
 	all->globals.count = kept;

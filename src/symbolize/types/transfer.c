@@ -70,6 +70,13 @@ static bool find_after_link(struct inference *inference, const struct instructio
 		if (field_path_find(&inference->program->types, fact->type, probe, path))
 			return true;
 	}
+	struct type_table *table = &inference->program->types;
+	probe.offset = at->sum.displacement;
+	vec_for_each (node, &inference->variables.nodes)
+		if (node->number == at->sum.base && at->address >= node->low &&
+		    at->address < node->high && type_holds(table, node->type, 0, 0, link.type) &&
+		    field_path_find(table, node->type, probe, path))
+			return true;
 	return false;
 }
 

@@ -21,6 +21,26 @@ static void add_fact(struct collector *collector, struct register_fact fact, int
 		vec_push(&collector->out->facts, fact);
 }
 
+/* An iterator of libstdc++ points to a link, and a typedef in it names the node of that link. */
+static void add_node(struct collector *collector, struct data_type *type, struct register_fact fact)
+{
+	if (type->kind != TYPE_RECORD || type->size != 8 ||
+	    !g_str_has_prefix(type_name(collector->table, type), "std::_"))
+		return;
+	struct dwarf_entry child;
+	for (bool more = dwarf_first_child(&type->entry, &child); more;
+	     more = dwarf_next_sibling(&child, &child)) {
+		const char *name = dwarf_string(dwarf_attribute(&child, DW_AT_name));
+		if (g_strcmp0(name, "_Node") != 0 && g_strcmp0(name, "_Link_type") != 0)
+			continue;
+		fact.type = type_from_entry(collector->table, child);
+		if (fact.type->kind == TYPE_POINTER)
+			fact.type = type_target(collector->table, fact.type);
+		vec_push(&collector->out->nodes, fact);
+		return;
+	}
+}
+
 static void add_storage(struct collector *collector, struct data_type *type, struct storage storage,
 			uint64_t low, uint64_t high)
 {
@@ -40,6 +60,8 @@ static void add_storage(struct collector *collector, struct data_type *type, str
 	if (storage.kind == STORAGE_REGISTER || storage.kind == STORAGE_ENTRY) {
 		if (storage.piece_size ? storage.piece_size != 8 : type->size != 8)
 			return;
+		if (!storage.offset)
+			add_node(collector, type, fact);
 		fact.type = type_pointee_at(collector->table, type, storage.piece_offset);
 		fact.is_weak = storage.offset != 0;
 		add_fact(collector, fact, -storage.offset);
@@ -69,7 +91,7 @@ static void add_expression(struct collector *collector, struct data_type *type,
 	struct storage storage;
 	/* gcc keeps empty ranges, which hold between two instructions. */
 	while (low <= high && storage_next(&pieces, &storage) &&
-	       collector->out->facts.count + collector->out->on_stack.count < MAX_RANGES)
+	       collector->out->facts.count + collector->out->nodes.count + collector->out->on_stack.count < MAX_RANGES)
 		add_storage(collector, type, storage, low, high);
 }
 
@@ -158,5 +180,6 @@ void variables_deinit(struct variables *variables)
 {
 	vec_deinit(&variables->facts);
 	vec_deinit(&variables->on_stack);
+	vec_deinit(&variables->nodes);
 	id_map_deinit(&variables->callees);
 }

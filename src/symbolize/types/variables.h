@@ -29,6 +29,7 @@ struct stack_variable {
 struct variables {
 	VEC(struct register_fact) facts; /* outer scopes first */
 	VEC(struct stack_variable) on_stack;
+	VEC(struct register_fact) nodes; /* of the containers that iterators point into */
 	struct id_map callees; /* from a return address to the function's type */
 };
 

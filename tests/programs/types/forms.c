@@ -124,6 +124,19 @@ INLINE long weigh(const struct payload *payload)
 	return payload->total;
 }
 
+struct fork {
+	struct fork *left, *right;
+	long spare[5], key;
+};
+
+// want: fork.key fork.left? fork.right?
+NOINLINE struct fork *either_neighbour(struct fork *at, long key)
+{
+	for (int i = 0; at && i < 99; i++)
+		at = at->key < key ? at->right : at->left;
+	return at;
+}
+
 // want: node.next/load
 NOINLINE struct node *chase(struct node *n, long steps)
 {
