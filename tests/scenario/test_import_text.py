@@ -167,3 +167,19 @@ def test_fields_after_a_stack_are_neither_frames_nor_samples(fields):
 def test_the_default_event_of_script_text_is_the_clock():
     text = "app 7 1.1: 1 page-faults:\n\t 10 a (/a)\n\napp 7 1.2: 9 cpu-clock:\n\t 20 b (/a)\n"
     assert stacks_of(text) == {"app;b": 1}
+
+
+def test_samples_without_frames_in_folded_stacks():
+    assert stacks_of(" 3\nt;a 5\n") == {"t;a": 5, "[unknown];[unknown]": 3}
+
+
+def test_a_java_root_is_a_function():
+    stacks_of("App.main;App.work 2\n")
+    assert folded("--focus", "^App.main$", "input").total() == 2
+
+
+def test_two_weights_on_each_line_are_pointed_out():
+    stacks_of("t;a 3 5\nt;b 0 7\n")
+    assert "two numbers" in kiln("report", "input").stdout
+    stacks_of("t;line 3 5\nt;b 7\n")
+    assert "two numbers" not in kiln("report", "input").stdout

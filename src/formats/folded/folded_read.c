@@ -23,6 +23,7 @@ struct folded_reader {
 	struct intern_index path_index;
 	VEC(struct folded_line) lines;
 	bool has_fractions;
+	bool has_single_weights; /* on some line, no second number comes before it */
 };
 
 static void reader_deinit(struct folded_reader *reader)
@@ -51,6 +52,12 @@ bool folded_line_matches(struct text line)
 {
 	struct folded_line parsed;
 	return split_weight(&line, &parsed) && text_size(line);
+}
+
+bool folded_line_is_bare(struct text line)
+{
+	uint64_t weight;
+	return text_take(&line, " ") && text_take_number(&line, 10, &weight) && !text_size(line);
 }
 
 static struct kiln_error *add_line(struct folded_reader *reader, struct text stack,
@@ -102,7 +109,7 @@ static struct kiln_error *read_lines(struct folded_reader *reader)
 	struct lines lines = lines_over(import->stream);
 	uint64_t last_number = 0;
 	for (struct text line; lines_next(&lines, &line);) {
-		struct text stack = line = text_trim(line);
+		struct text stack = line = folded_line_is_bare(line) ? line : text_trim(line);
 		struct folded_line parsed = {0};
 		bool has_weight = split_weight(&stack, &parsed);
 		bool has_frames = text_find(line, ";");
@@ -115,6 +122,7 @@ static struct kiln_error *read_lines(struct folded_reader *reader)
 		if (has_frames && follows_title(reader, lines.number - last_number - 1))
 			drop_title(reader);
 		last_number = lines.number;
+		reader->has_single_weights |= has_weight && !folded_line_matches(stack);
 		if (has_weight && (parsed.whole || parsed.billionths))
 			TRY(add_line(reader, stack, parsed));
 		else if (!has_weight && !reader->lines.count && !has_frames)
@@ -132,7 +140,8 @@ static struct kiln_error *read_lines(struct folded_reader *reader)
 static bool is_function(const char *root)
 {
 	static const char *const patterns[] = {"_start",
-					       "__libc_start_main",
+					       "_start+0x*",
+"__libc_start_*", "thread_start", "*.main", "java/*/*.*", "{main}",
 					       "start_thread",
 					       "clone",
 					       "clone3",
@@ -157,6 +166,8 @@ static bool roots_are_threads(const struct folded_reader *reader)
 	g_autofree bool *is_seen = g_new0(bool, reader->names.strings.count);
 	bool all_main = true;
 	vec_for_each (line, &reader->lines) {
+		if (!line->root && !reader->paths.items[line->path].parent)
+			continue;
 		/* A thread with no frames would be a sample of nothing. */
 		if (!reader->paths.items[line->path].parent)
 			return false;
@@ -251,6 +262,9 @@ struct kiln_error *folded_read(struct import *import)
 	if (reader.has_fractions)
 		import_note(profile, NULL,
 			    "Some weights have fractions, so all were multiplied by 1000.");
+	if (reader.lines.count && !reader.has_single_weights)
+		import_note(profile, "If it is a differential file, give its two sides to `kiln diff`.",
+			    "Every line ends in two numbers; the first was taken for part of a name.");
 	emit_samples(&reader);
 	import->symbolized = true;
 	return NULL;

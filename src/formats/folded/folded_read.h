@@ -6,4 +6,7 @@
 
 bool folded_line_matches(struct text line);
 
+/* A space and a weight, which py-spy writes for samples without frames. */
+bool folded_line_is_bare(struct text line);
+
 MUST_USE struct kiln_error *folded_read(struct import *import);

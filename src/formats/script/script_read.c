@@ -37,9 +37,9 @@ bool script_line_matches(struct text line)
 	struct script_header header = script_parse_header(line);
 	struct script_frame frame;
 	if (header.has_time)
-		return !memchr(header.comm.at, ';', text_size(header.comm)) ||
-		       !folded_line_matches(line);
-	return !folded_line_matches(line) &&
+		return !folded_line_matches(line) || !text_find(line, ";") ||
+		       (!text_find(header.comm, ";") && (header.tid >= 0 || text_size(header.event)));
+	return !folded_line_matches(line) && !folded_line_is_bare(line) &&
 	       (header.is_certain || (is_blank(*line.at) && script_parse_frame(line, &frame)));
 }
 
@@ -248,9 +248,9 @@ struct kiln_error *script_read(struct import *import)
 			    ", from line %" PRIu64 " on.",
 			    reader.stray_lines, reader.first_stray_line);
 	vec_for_each (module, &profile->modules) {
-		if (module->symbol_status || module->kind == MODULE_NONE)
+		if (module->kind == MODULE_NONE)
 			continue;
-		module->symbol_status = SYMBOLS_STRIPPED;
+		module->symbol_status = module->symbol_status ?: SYMBOLS_STRIPPED;
 		module->symbol_remedy = profile_intern_string(
 			profile, "The text has no names for it: open the perf.data instead.");
 	}
