@@ -21,7 +21,7 @@ Each profile's processes get the label *source*, and *host* where it is known.
 
 *-o*, *--output*=_OUT_
 	Write this file, with mode 0600, in place of _merged.kiln_. *-* is standard
-	output.
+	output. It may be one of the inputs only if its name ends in _.kiln_.
 
 *-l*, *--label*=[_KEY_=]_VALUE_
 	Give it once for each _FILE_, in order. The key is *source* by default, and

@@ -241,6 +241,33 @@ static void copy_tasks(struct copy *copy, const struct merge_label *labels, size
 	}
 }
 
+/* "cycles:u" for "cycles:pppuH": perf adds those letters unasked. Free with g_free. */
+static char *plain_name(const struct profile *profile, const struct event_type *event)
+{
+	char *name = g_strdup(profile_string(profile, event->name)), *colon = strrchr(name, ':');
+	if (!colon || colon[1 + strspn(colon + 1, "ukhpPHG")])
+		return name;
+	char *end = colon + 1;
+	for (const char *at = end; *at; at++)
+		if (!strchr("pPH", *at))
+			*end++ = *at;
+	*(end == colon + 1 ? colon : end) = '\0';
+	return name;
+}
+
+static bool is_same_event(const struct profile *profile, const struct event_type *a,
+			  const struct event_type *b)
+{
+	uint32_t unlike = a->flags ^ b->flags;
+	if (a->unit != b->unit || unlike & EVENT_WALL)
+		return false;
+	if (a->name == b->name)
+		return true;
+	g_autofree char *first = plain_name(profile, a);
+	g_autofree char *second = plain_name(profile, b);
+	return !(unlike & EVENT_PRECISE) && strcmp(first, second) == 0;
+}
+
 static void copy_events(struct copy *copy)
 {
 	struct profile *to = copy->to;
@@ -250,10 +277,8 @@ static void copy_events(struct copy *copy)
 		event.name = copy_string(copy, event.name);
 		event.unit = copy_string(copy, event.unit);
 		struct event_type *same = NULL;
-		for (size_t j = 0; j < earlier && !same; j++)
-			if (to->events.items[j].name == event.name &&
-			    to->events.items[j].unit == event.unit &&
-			    !((to->events.items[j].flags ^ event.flags) & EVENT_WALL))
+		for (size_t j = 0; j < earlier && !(same && same->name == event.name); j++)
+			if (is_same_event(to, &to->events.items[j], &event))
 				same = &to->events.items[j];
 		copy->events[i] = same ? (uint32_t)(same - to->events.items)
 				       : profile_add_event_type(to, event);

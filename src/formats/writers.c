@@ -10,6 +10,8 @@ static bool holds_durations(const struct profile *profile, uint32_t event)
 	const struct samples *samples = &profile->samples;
 	if (!event_is_time(profile, event) || profile_has_times(profile))
 		return false;
+	if (strcmp(profile_string(profile, profile->events.items[event].name), "delay") == 0)
+		return true;
 	uint64_t least = UINT64_MAX, most = 0;
 	for (size_t i = 0; i < samples->count; i++) {
 		if (samples->event[i] != event)

@@ -311,3 +311,30 @@ def test_script_repeats_summed_stacks():
     assert folded("text") == {"t;a": 3, "t;b": 1}
     Path("in.folded").write_text("t;a 3000000000\n")
     assert export("script", "in.folded").count(b" 3000000000 samples:") == 1
+
+
+@pytest.mark.parametrize("name", ["folded", "script"])
+def test_a_thread_name_that_looks_like_a_time(name):
+    made = MadeProfile()
+    made.add(["main"], 0, thread=("1.5: x:", 11))
+    made.add(["main"], MS, thread=("1.5: x:", 11))
+    made.write()
+    Path("text").write_bytes(export(name))
+    assert {s.replace("\\x3a", ":"): n for s, n in folded("text").items()} == {"1.5: x:;main": 2}
+
+
+def test_merge_joins_events_that_differ_in_precision_only():
+    for name in "cpu-clock", "cpu-clock:pppH", "cpu-clock:u":
+        Path(name).write_text(f"app 7 1.1: 9 {name}:\n\t 10 a (/a)\n")
+    kiln("merge", "cpu-clock", "cpu-clock:pppH", "cpu-clock:u")
+    events = kiln_json("info", "--json", "merged.kiln")["events"]
+    assert {e["name"]: e["samples"] for e in events} == {"cpu-clock": 2, "cpu-clock:u": 1}
+
+
+def test_merge_keeps_an_input_of_another_format():
+    Path("a").write_text("t;a 1\n")
+    kiln("merge", "-o", "a", "a", "a", status=2)
+    assert Path("a").read_text() == "t;a 1\n"
+    kiln("merge", "a", "a")
+    kiln("merge", "merged.kiln", "a")
+    assert folded("merged.kiln") == {"t;a": 3}

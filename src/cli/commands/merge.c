@@ -67,6 +67,12 @@ static const struct argp argp = {
 static struct kiln_error *add_file(struct merger *merger, const struct merge_options *options,
 				   size_t index)
 {
+	/* A Kiln file may grow by merging into it, but another format would be lost. */
+	if (is_same_file(options->output, options->paths[index]) &&
+	    !g_str_has_suffix(options->output, ".kiln"))
+		return error_new(KILN_ERROR_USAGE,
+				 "%s is a profile being read; give another name to -o",
+				 options->output);
 	CLEANUP(input_close) struct input input = {0};
 	TRY(input_open(&input,
 		       &(struct input_options){options->paths[index], .search = options->search}));

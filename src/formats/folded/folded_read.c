@@ -141,7 +141,11 @@ static bool is_function(const char *root)
 {
 	static const char *const patterns[] = {"_start",
 					       "_start+0x*",
-"__libc_start_*", "thread_start", "*.main", "java/*/*.*", "{main}",
+					       "__libc_start_*",
+					       "thread_start",
+					       "*.main",
+					       "java/*/*.*",
+					       "{main}",
 					       "start_thread",
 					       "clone",
 					       "clone3",
@@ -263,8 +267,9 @@ struct kiln_error *folded_read(struct import *import)
 		import_note(profile, NULL,
 			    "Some weights have fractions, so all were multiplied by 1000.");
 	if (reader.lines.count && !reader.has_single_weights)
-		import_note(profile, "If it is a differential file, give its two sides to `kiln diff`.",
-			    "Every line ends in two numbers; the first was taken for part of a name.");
+		import_note(
+			profile, "If it is a differential file, give its two sides to `kiln diff`.",
+			"Every line ends in two numbers; the first was taken for part of a name.");
 	emit_samples(&reader);
 	import->symbolized = true;
 	return NULL;

@@ -38,7 +38,8 @@ bool script_line_matches(struct text line)
 	struct script_frame frame;
 	if (header.has_time)
 		return !folded_line_matches(line) || !text_find(line, ";") ||
-		       (!text_find(header.comm, ";") && (header.tid >= 0 || text_size(header.event)));
+		       (!text_find(header.comm, ";") &&
+			(header.tid >= 0 || text_size(header.event)));
 	return !folded_line_matches(line) && !folded_line_is_bare(line) &&
 	       (header.is_certain || (is_blank(*line.at) && script_parse_frame(line, &frame)));
 }

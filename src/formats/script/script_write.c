@@ -31,7 +31,10 @@ static struct bytes describe_thread(struct script_writer *writer, uint32_t id)
 	/* Such a line would pass for a comment or a frame. */
 	if (*name == '#' || *name == ' ')
 		g_string_append_printf(writer->scratch, "\\x%02x", *name++);
-	escape_text(writer->scratch, name);
+	/* And "1.5:" for a time. */
+	bool may_hold_time =
+		strchr(name, '.') && (strstr(name, ": ") || g_str_has_suffix(name, ":"));
+	escape_field(writer->scratch, name, may_hold_time ? ":" : "");
 	g_string_append_printf(writer->scratch, " %5d/%-5d ",
 			       MAX(profile->processes.items[thread->process].pid, 0),
 			       MAX(thread->tid, 0));

@@ -262,7 +262,8 @@ bool field_path_find(struct type_table *table, struct data_type *type, struct pr
 	struct search search = {table, probe};
 	bool found = find(&search, type, probe.offset, path);
 	bool looks_biased = probe.stride >= MAX(probe.width, 1) && (!found || search.is_near_end);
-	if (looks_biased && !found && probe.stride == probe.width && find_either(&search, type, path)) {
+	if (looks_biased && !found && probe.stride == probe.width &&
+	    find_either(&search, type, path)) {
 		found = true;
 		looks_biased = false;
 	}

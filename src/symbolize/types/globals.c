@@ -56,7 +56,8 @@ void global_index_destroy(struct global_index *index)
 }
 
 /* From the name of each defined symbol of a type to its value plus 1, or 0 for namesakes. */
-static GHashTable *read_symbols(struct binary *binary, struct bytes table, struct bytes names, int type)
+static GHashTable *read_symbols(struct binary *binary, struct bytes table, struct bytes names,
+				int type)
 {
 	GHashTable *values = g_hash_table_new(g_str_hash, g_str_equal);
 	struct cursor symbols = cursor_over(table, binary_header(binary)->swap);
@@ -88,9 +89,9 @@ static void read_thread_symbols(struct global_index *index)
 	const struct binary_header *header = binary_header(index->binary);
 	if (!index->thread_block.type || header->machine != EM_AARCH64)
 		return;
-	index->thread_symbols = read_symbols(index->binary,
-		binary_debug_section(index->binary, ".symtab").bytes,
-		binary_debug_section(index->binary, ".strtab").bytes, STT_TLS);
+	index->thread_symbols =
+		read_symbols(index->binary, binary_debug_section(index->binary, ".symtab").bytes,
+			     binary_debug_section(index->binary, ".strtab").bytes, STT_TLS);
 }
 
 /* A program holds a copy of each variable of a library that it uses, and only declares it. */
@@ -98,8 +99,9 @@ static void read_exports(struct global_index *index)
 {
 	uint16_t machine = binary_header(index->binary)->machine;
 	if (machine == EM_X86_64 || machine == EM_AARCH64)
-		index->exports = read_symbols(index->binary, binary_section(index->binary, ".dynsym").bytes,
-		   binary_section(index->binary, ".dynstr").bytes, STT_OBJECT);
+		index->exports =
+			read_symbols(index->binary, binary_section(index->binary, ".dynsym").bytes,
+				     binary_section(index->binary, ".dynstr").bytes, STT_OBJECT);
 }
 
 static bool is_declaration(const struct dwarf_entry *entry)
@@ -118,8 +120,7 @@ static void add_by_symbol(const struct global_index *index, struct findings *fou
 	const char *name = dwarf_linkage_name(entry);
 	if (!name && walk->depth == 1)
 		name = dwarf_string(dwarf_inherited_attribute(entry, DW_AT_name));
-	size_t known =
-		name ? GPOINTER_TO_SIZE(g_hash_table_lookup(symbols, name)) : 0;
+	size_t known = name ? GPOINTER_TO_SIZE(g_hash_table_lookup(symbols, name)) : 0;
 	if (known)
 		vec_push(&found->globals, (struct global){known - 1, *entry, is_defined});
 }
@@ -245,7 +246,9 @@ static void collect(struct global_index *index)
 	vec_for_each (global, &all->globals) {
 		if (!kept || compare_globals(global, &all->globals.items[kept - 1]))
 			all->globals.items[kept++] = *global;
-		else if (!is_declaration(&global->entry) && (is_empty(&all->globals.items[kept - 1]) || is_declaration(&all->globals.items[kept - 1].entry)))
+		else if (!is_declaration(&global->entry) &&
+			 (is_empty(&all->globals.items[kept - 1]) ||
+			  is_declaration(&all->globals.items[kept - 1].entry)))
 			all->globals.items[kept - 1] = *global;
 	}
 	all->globals.count = kept;

@@ -91,7 +91,9 @@ static void add_expression(struct collector *collector, struct data_type *type,
 	struct storage storage;
 	/* gcc keeps empty ranges, which hold between two instructions. */
 	while (low <= high && storage_next(&pieces, &storage) &&
-	       collector->out->facts.count + collector->out->nodes.count + collector->out->on_stack.count < MAX_RANGES)
+	       collector->out->facts.count + collector->out->nodes.count +
+			       collector->out->on_stack.count <
+		       MAX_RANGES)
 		add_storage(collector, type, storage, low, high);
 }
 

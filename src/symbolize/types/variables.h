@@ -30,7 +30,7 @@ struct variables {
 	VEC(struct register_fact) facts; /* outer scopes first */
 	VEC(struct stack_variable) on_stack;
 	VEC(struct register_fact) nodes; /* of the containers that iterators point into */
-	struct id_map callees; /* from a return address to the function's type */
+	struct id_map callees;		 /* from a return address to the function's type */
 };
 
 void variables_init(struct variables *variables, struct type_table *table,
