@@ -5,7 +5,7 @@ LIBDIR ?= lib
 MESON_FLAGS ?=
 PYTHON ?= /usr/bin/python3
 SECONDS = 3
-PYTEST = KILN_BUILD=$(BUILD) $(PYTHON) -m pytest -q -n 2 $(TEST_FLAGS)
+PYTEST = $(PYTHON) -m pytest -q -n 2 $(TEST_FLAGS)
 
 .PHONY: all unit-tests demo test test-sanitizers test-install test-vm fuzz lint bench install \
 	uninstall deb clean FORCE
@@ -24,12 +24,13 @@ demo:
 test:
 	@tools/install-packages build test
 	@$(MAKE) --no-print-directory node_modules unit-tests
-	$(PYTEST)
+	KILN_BUILD=$(BUILD) $(PYTEST)
 
 test-sanitizers:
 	@$(MAKE) --no-print-directory unit-tests BUILD=$(BUILD)-asan \
 		MESON_FLAGS='$(MESON_FLAGS) -Db_sanitize=address,undefined -Doptimization=1'
-	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 $(PYTEST:KILN_BUILD=%=KILN_BUILD=%-asan) -m 'not once'
+	UBSAN_OPTIONS=halt_on_error=1:print_stacktrace=1 KILN_BUILD=$(BUILD)-asan \
+		$(PYTEST) -m 'not once'
 
 test-install:
 	@tools/install-packages build test package
@@ -74,8 +75,8 @@ deb:
 clean:
 	rm -rf $(BUILD) $(BUILD)-*
 
-node_modules: package.json
-	npm install --no-audit --no-fund --ignore-scripts --loglevel error
+node_modules: package-lock.json
+	npm ci --no-audit --no-fund --ignore-scripts --loglevel error
 	@touch $@
 
 $(BUILD)/build.ninja: $(BUILD)/inputs.list
