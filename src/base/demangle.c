@@ -1,5 +1,7 @@
 #include "base/demangle.h"
 
+#include "base/demangle_guard.h"
+
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 #include <string.h>
@@ -73,14 +75,20 @@ static bool run(demangler *function, const char *symbol, int options, GString *o
 
 static bool run_rust(const char *symbol, GString *out)
 {
+	g_autofree char *trial = symbol[1] == 'R' ? rust_name_without_binders(symbol) : NULL;
+	size_t start = out->len;
+	if (trial && !run(rust_demangle_callback, trial, 0, out))
+		return false;
+	g_string_truncate(out, start);
 	return (symbol[1] == 'R' || strstr(symbol, "17h")) &&
 	       run(rust_demangle_callback, symbol, 0, out);
 }
 
 static bool run_cxx(const char *symbol, int options, GString *out)
 {
-	return run(cplus_demangle_v3_callback, symbol, options | DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
-		   out);
+	options |= DMGL_ANSI | DMGL_NO_RECURSE_LIMIT;
+	return !cxx_name_is_endless(symbol, options) &&
+	       run(cplus_demangle_v3_callback, symbol, options, out);
 }
 
 static const char *skip_qualifiers(const char *text)

@@ -53,6 +53,12 @@ TEST(demangle_drops_rust_hashes)
 	check("core::fmt::write::h0123456789abcdef", "core::fmt::write", "");
 }
 
+TEST(demangle_takes_names_that_only_look_endless)
+{
+	check("_RNvC7mycrate9DGEMM_run", "mycrate::DGEMM_run", "");
+	check("_Z17SSSSSSSSSSSSSSSSSIJicEEvDpT_", "SSSSSSSSSSSSSSSSS<int, char>", "(int, char)");
+}
+
 TEST(demangle_shortens_what_another_tool_demangled)
 {
 	check("a::B::size(int) const [clone .cold]", "a::B::size", "(int) const");
