@@ -8,7 +8,6 @@
 
 /* DEFLATE cannot pass a ratio of 1032. Debug data stays far below it with any method. */
 enum { LARGEST_RATIO = 2048, SMALL_SIZE = 1 << 20, XZ_MEMORY_LIMIT = 1 << 30 };
-#define LARGEST_FILE ((uint64_t)2 << 30)
 
 enum outcome { DONE, NO_ROOM, DAMAGED };
 
@@ -81,13 +80,13 @@ bool decompress_exactly(enum compression method, struct bytes packed, uint64_t s
 	return false;
 }
 
-bool decompress_file(struct bytes packed, struct image *image)
+bool decompress_file(struct bytes packed, uint64_t most, struct image *image)
 {
 	/* Room that is not written to costs no memory, so the first guess is generous. */
 	for (uint64_t room = (uint64_t)packed.size * 16;; room *= 8) {
 		enum outcome outcome = unpack_into(compression_of_file(packed), packed,
-						   MIN(room, LARGEST_FILE), 0, image);
-		if (outcome != NO_ROOM || room >= LARGEST_FILE)
+						   MIN(room, most), 0, image);
+		if (outcome != NO_ROOM || room >= most)
 			return outcome == DONE;
 	}
 }

@@ -18,5 +18,5 @@ enum compression compression_of_file(struct bytes file);
 bool decompress_exactly(enum compression method, struct bytes packed, uint64_t size,
 			struct image *image);
 
-/* For a file of unknown size, up to 2 GB. */
-bool decompress_file(struct bytes packed, struct image *image);
+/* For a file of unknown size, up to `most`. */
+bool decompress_file(struct bytes packed, uint64_t most, struct image *image);

@@ -6,6 +6,10 @@
 #define ELFCOMPRESS_ZSTD 2
 #endif
 
+/* A file and its sections may decompress to the allowance plus so many times its stored size. */
+enum { ALLOWANCE = 128 << 20, ALLOWANCE_PER_BYTE = 100, MOST_SECTIONS = 1 << 20 };
+#define LARGEST_FILE ((uint64_t)2 << 30)
+
 struct table_place {
 	uint64_t offset, count, entry_size;
 };
@@ -55,16 +59,23 @@ static void read_sections(struct binary *binary, struct table_place place, uint3
 	struct elf_section first = {0}, names = {0};
 	read_section(binary, table_entry(binary, place, 0), &first);
 	place.count = place.count ? place.count : first.size;
+	if (place.count > MOST_SECTIONS)
+		return;
 	binary->section_table = table_bytes(binary, place);
 	if (!binary->section_table.size)
 		return;
 	names_index = names_index == SHN_XINDEX ? first.link : names_index;
 	read_section(binary, table_entry(binary, place, names_index), &names);
 	vec_resize(&binary->sections, place.count);
+	uint64_t room = 2 * (uint64_t)binary->image.bytes.size;
 	for (size_t i = 0; i < place.count; i++) {
 		struct elf_section *section = &binary->sections.items[i];
 		uint32_t name = read_section(binary, table_entry(binary, place, i), section);
 		section->name = name < names.stored.size ? (char *)names.stored.data + name : "";
+		/* Sections do not overlap. If many did, reading them would outgrow the file. */
+		if (section->stored.size > room)
+			section->stored = (struct bytes){0};
+		room -= section->stored.size;
 	}
 }
 
@@ -153,17 +164,21 @@ static struct kiln_error *read_headers(struct binary *binary)
 
 struct kiln_error *elf_create(struct image *image, const char *path, struct binary **binary)
 {
+	uint64_t allowance = ALLOWANCE + (uint64_t)image->bytes.size * ALLOWANCE_PER_BYTE;
 	if (compression_of_file(image->bytes) != COMPRESSION_NONE) {
 		struct image packed = *image;
 		*image = (struct image){0};
-		bool unpacked = decompress_file(packed.bytes, image);
+		bool unpacked = decompress_file(packed.bytes, MIN(allowance, LARGEST_FILE), image);
 		image_deinit(&packed);
 		if (!unpacked)
 			return error_new(KILN_ERROR_FORMAT,
-					 "%s is damaged, or decompresses to more than 2 GB", path);
+					 "%s is damaged, or decompresses past the limit of %d MB plus %d times its size, "
+"or 2 GB; decompress it first", path, ALLOWANCE >> 20, ALLOWANCE_PER_BYTE);
+		allowance -= image->bytes.size;
 	}
 	struct binary *made = g_new0(struct binary, 1);
 	made->image = *image;
+	made->allowance = (int64_t)allowance;
 	*image = (struct image){0};
 	made->header.path = g_strdup(path);
 	struct kiln_error *error = read_headers(made);
@@ -229,7 +244,7 @@ struct elf_section *elf_section_of_type(struct binary *binary, uint32_t type)
 	return NULL;
 }
 
-static bool decompress_section(const struct binary *binary, struct elf_section *section)
+static bool decompress_section(struct binary *binary, struct elf_section *section)
 {
 	struct cursor cursor = cursor_over(section->stored, binary->header.swap);
 	enum compression method = COMPRESSION_ZLIB;
@@ -247,6 +262,12 @@ static bool decompress_section(const struct binary *binary, struct elf_section *
 		cursor_skip(&cursor, strlen("ZLIB"));
 		size = cursor_u64(&cursor);
 	}
+	if (size > INT64_MAX || (int64_t)size > binary->allowance) {
+		binary_warn(binary, "%s: its sections decompress past the limit of %d MB plus %d times its size",
+			    binary->header.path, ALLOWANCE >> 20, ALLOWANCE_PER_BYTE);
+		return false;
+	}
+	binary->allowance -= (int64_t)size;
 	return decompress_exactly(method, cursor_bytes(&cursor, cursor_left(&cursor)), size,
 				  &section->copy);
 }

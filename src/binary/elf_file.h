@@ -37,6 +37,7 @@ struct binary {
 	/* What was found in a container while it was there. */
 	_Atomic(struct binary *) debug_file_in_root, supplement_in_root, package_in_root;
 	_Atomic(struct dependency *) dependencies;
+	_Atomic(int64_t) allowance; /* bytes that its sections may still decompress to */
 	uint64_t fingerprint;
 	struct file_version version; /* of a mapped file, when it was opened */
 	struct {

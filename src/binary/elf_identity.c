@@ -4,7 +4,7 @@
 
 #include <xxhash.h>
 
-enum { HEADERS_HASHED = 4096, CONTENT_HASHED = 64 << 20 };
+enum { HEADERS_HASHED = 4096, CONTENT_HASHED = 64 << 20, NOTES_READ = 16 << 10 };
 
 static struct build_id noted_build_id(const struct binary *binary)
 {
@@ -17,7 +17,7 @@ static struct build_id noted_build_id(const struct binary *binary)
 		if (!id.size && segment->type == PT_NOTE)
 			id = build_id_from_notes(bytes_slice(binary->image.bytes,
 							     segment->file_offset,
-							     segment->file_size),
+							     MIN(segment->file_size, NOTES_READ)),
 						 segment->alignment, binary->header.swap);
 	/* A tool that reserves the note and never fills it in leaves zeros. */
 	return memcmp(id.bytes, (uint8_t[BUILD_ID_MAX]){0}, BUILD_ID_MAX) ? id

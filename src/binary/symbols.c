@@ -20,14 +20,14 @@ static void *create_symbols(struct binary *binary)
 {
 	struct symbols *symbols = g_new0(struct symbols, 1);
 	struct image image;
-	struct bytes packed = binary_section(binary, ".gnu_debugdata").bytes;
+	const struct elf_section *mini = elf_find_section(binary, ".gnu_debugdata", NULL);
 	if (has_table(binary_debug_file(binary))) {
 		symbols->source = binary_debug_file(binary);
 	} else if (has_table(binary)) {
 		symbols->source = binary;
 	} else if (has_table(binary_dwarf_file(binary))) {
 		symbols->source = binary_dwarf_file(binary);
-	} else if (packed.size && image_copy(&image, packed)) {
+	} else if (mini && image_copy(&image, mini->stored)) {
 		struct kiln_error *error = elf_create(&image, binary->header.path, &symbols->mini);
 		if (error)
 			binary_warn(binary, "%s: its .gnu_debugdata is damaged",

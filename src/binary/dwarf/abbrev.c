@@ -53,6 +53,7 @@ struct dwarf_abbrevs *dwarf_abbrevs_read(const struct dwarf_unit *unit, struct b
 		sorted &= code > last;
 		vec_push(&table->entries, abbrev);
 	}
+	table->bytes.size = cursor_offset(&cursor);
 	vec_push(&table->specs, (struct dwarf_spec){0});
 	vec_shrink(&table->entries);
 	vec_shrink(&table->specs);

@@ -45,11 +45,8 @@ static bool may_hold_functions(const struct dwarf_entry *entry, enum dwarf_searc
 static void add_function(struct dwarf_code *code, const struct dwarf_entry *entry)
 {
 	struct function_code function = {dwarf_entry_offset(entry)};
-	struct dwarf_ranges ranges = dwarf_ranges(entry);
 	size_t first = code->by_address.ranges.count;
-	for (uint64_t low, high; dwarf_next_range(&ranges, &low, &high);)
-		if (!range_map_add(&code->by_address, low, high, (uint32_t)code->functions.count))
-			break;
+	dwarf_add_ranges(dwarf_ranges(entry), &code->by_address, (uint32_t)code->functions.count);
 	if (first == code->by_address.ranges.count)
 		return;
 	function.address = code->by_address.ranges.items[first].low;
@@ -123,10 +120,7 @@ static void add_instance(struct function_code *function, const struct dwarf_entr
 			code_attributes_take(&code, &value);
 	}
 	uint32_t index = (uint32_t)vec_push(&function->instances, instance);
-	struct dwarf_ranges ranges = dwarf_ranges_of(entry->unit, &code);
-	for (uint64_t low, high; dwarf_next_range(&ranges, &low, &high);)
-		if (!range_map_add(&function->by_address, low, high, index))
-			break;
+	dwarf_add_ranges(dwarf_ranges_of(entry->unit, &code), &function->by_address, index);
 }
 
 static void read_instances(struct dwarf_unit *unit, struct function_code *function)

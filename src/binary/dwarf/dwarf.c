@@ -2,7 +2,7 @@
 #include "binary/dwarf/internal.h"
 #include "binary/search.h"
 
-enum { WORTH_A_THREAD = 32 * 1024 };
+enum { WORTH_A_THREAD = 32 * 1024, ALLOWANCE = 16 << 20, MOST_READINGS = 32 };
 
 static const char *const section_names[DWARF_SECTIONS][2] = {
 #define NAMES(name) {".debug_" name, ".debug_" name ".dwo"}
@@ -45,6 +45,15 @@ struct bytes dwarf_section(struct dwarf *dwarf, enum dwarf_section section)
 		once_leave(&dwarf->sections[section].loaded);
 	}
 	return dwarf->sections[section].bytes;
+}
+
+bool dwarf_spend(struct dwarf_unit *unit, enum dwarf_section section, uint64_t size)
+{
+	uint64_t limit = ALLOWANCE + MOST_READINGS * (uint64_t)dwarf_section(unit->dwarf, section).size;
+	if ((unit->dwarf->sections[section].spent += size) <= limit)
+		return true;
+	dwarf_report_damage(unit);
+	return false;
 }
 
 struct cursor dwarf_section_at(const struct dwarf_unit *unit, enum dwarf_section section,

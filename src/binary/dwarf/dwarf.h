@@ -151,7 +151,7 @@ struct cursor dwarf_location_list(struct dwarf_value value);
 struct dwarf_ranges {
 	struct dwarf_unit *unit;
 	struct cursor list;
-	uint64_t base, low, high;
+	uint64_t base, low, high, entries_read;
 };
 
 /* The code of an entry, without what the linker discarded. */

@@ -20,6 +20,7 @@ struct dwarf {
 	struct {
 		struct once loaded;
 		struct bytes bytes;
+		_Atomic(uint64_t) spent;
 	} sections[DWARF_SECTIONS];
 
 	GMutex lock; /* for the next two */
@@ -78,6 +79,12 @@ struct dwarf *dwarf_create(struct binary *file, struct dwarf *main, bool is_spli
 void dwarf_destroy(struct dwarf *dwarf);
 struct elf_section *dwarf_next_section(struct dwarf *dwarf, enum dwarf_section section,
 				       struct elf_section *previous);
+
+/*
+ * Counts bytes of a section that were turned into tables. Units and entries that all point at the
+ * same bytes would take the square of the file's size, so past a limit it is false from then on.
+ */
+bool dwarf_spend(struct dwarf_unit *unit, enum dwarf_section section, uint64_t size);
 
 /* A cursor at `offset` in the unit's part of a section. */
 struct cursor dwarf_section_at(const struct dwarf_unit *unit, enum dwarf_section section,
@@ -148,6 +155,9 @@ static inline void code_attributes_take(struct code_attributes *code,
 
 struct cursor dwarf_range_list(struct dwarf_value value);
 struct dwarf_ranges dwarf_ranges_of(struct dwarf_unit *unit, const struct code_attributes *code);
+
+/* Adds all that are left of `ranges`. For tables that are made once, as it spends. */
+void dwarf_add_ranges(struct dwarf_ranges ranges, struct range_map *map, uint32_t value);
 
 /* Linkers give discarded code the address 0, 1 or -1. */
 static inline bool dwarf_is_live(const struct dwarf *dwarf, uint64_t address)

@@ -116,6 +116,12 @@ static struct dwarf_lines *create_lines(struct dwarf_unit *unit)
 	struct dwarf_value list = dwarf_attribute(&root, DW_AT_stmt_list);
 	if (!list.form)
 		return NULL;
+	/* Type units and dwz's partial units borrow the list of files of another unit's table. */
+	struct cursor section = dwarf_section_at(unit, DWARF_LINE, list.number);
+	struct cursor table = dwarf_take_block(&section, &(uint8_t){0});
+	if (!dwarf_is_type_unit(unit) && root.tag != DW_TAG_partial_unit &&
+	    !dwarf_spend(unit, DWARF_LINE, cursor_left(&table)))
+		return NULL;
 	struct dwarf_lines *lines = g_new0(struct dwarf_lines, 1);
 	lines->compile_folder = dwarf_string(dwarf_attribute(&root, DW_AT_comp_dir));
 	if (read_header(lines, unit, list.number))

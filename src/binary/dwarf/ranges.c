@@ -1,6 +1,8 @@
 /* The address ranges of entries, and the way from an address to its unit. */
 #include "binary/dwarf/internal.h"
 
+enum { SMALLEST_ENTRY = 3 };
+
 struct dwarf_ranges dwarf_ranges_of(struct dwarf_unit *unit, const struct code_attributes *code)
 {
 	struct dwarf_ranges ranges = {unit, cursor_over((struct bytes){0}, false),
@@ -84,12 +86,30 @@ bool dwarf_next_range(struct dwarf_ranges *ranges, uint64_t *low, uint64_t *high
 		ranges->high = 0;
 		if (*low < *high && dwarf_is_live(ranges->unit->dwarf, *low))
 			return true;
+		ranges->entries_read++;
 		if (ranges->unit->version == 5)
 			read_range(ranges);
 		else
 			read_old_range(ranges);
 	}
 	return false;
+}
+
+void dwarf_add_ranges(struct dwarf_ranges ranges, struct range_map *map, uint32_t value)
+{
+	struct dwarf_unit *unit = ranges.unit;
+	enum dwarf_section section = unit->version == 5 ? DWARF_RNGLISTS : DWARF_RANGES;
+	/* Before version 5, the lists of a split unit are in its skeleton's file. */
+	if (section == DWARF_RANGES && unit->skeleton)
+		unit = unit->skeleton;
+	bool has_list = cursor_left(&ranges.list);
+	if (has_list && !dwarf_spend(unit, section, 0))
+		return;
+	for (uint64_t low, high; dwarf_next_range(&ranges, &low, &high);)
+		if (!range_map_add(map, low, high, value))
+			break;
+	if (has_list)
+		dwarf_spend(unit, section, ranges.entries_read * SMALLEST_ENTRY);
 }
 
 static void read_aranges(struct dwarf *dwarf)
@@ -142,9 +162,7 @@ static void add_root_ranges(struct dwarf *dwarf, struct dwarf_unit *unit, uint32
 	struct dwarf_ranges ranges = dwarf_ranges(&root);
 	if (unit->version < 4 && !ranges.high && !cursor_left(&ranges.list))
 		dwarf_add_line_ranges(unit, &dwarf->roots, index);
-	for (uint64_t low, high; dwarf_next_range(&ranges, &low, &high);)
-		if (!range_map_add(&dwarf->roots, low, high, index))
-			break;
+	dwarf_add_ranges(ranges, &dwarf->roots, index);
 }
 
 /* Covers the units that .debug_aranges leaves out, which with clang is all of them. */

@@ -149,7 +149,7 @@ struct dwarf_unit *dwarf_type_unit(struct dwarf *dwarf, uint64_t signature)
 }
 
 /* Units share a table only if they also agree on the sizes of forms. */
-static const struct dwarf_abbrevs *shared_abbrevs(const struct dwarf_unit *unit)
+static const struct dwarf_abbrevs *shared_abbrevs(struct dwarf_unit *unit)
 {
 	struct dwarf *dwarf = unit->dwarf;
 	struct cursor cursor = dwarf_section_at(unit, DWARF_ABBREV, unit->abbrev_offset);
@@ -162,8 +162,11 @@ static const struct dwarf_abbrevs *shared_abbrevs(const struct dwarf_unit *unit)
 	if (table)
 		return (struct dwarf_abbrevs *)(uintptr_t)table;
 
+	if (!dwarf_spend(unit, DWARF_ABBREV, 0))
+		return NULL;
 	struct dwarf_abbrevs *made =
 		dwarf_abbrevs_read(unit, cursor_bytes(&cursor, cursor_left(&cursor)));
+	dwarf_spend(unit, DWARF_ABBREV, made->bytes.size);
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&dwarf->lock);
 	uint64_t *slot = id_map_at(&dwarf->abbrevs_by_start, key);
 	if (*slot)
@@ -222,7 +225,7 @@ bool dwarf_unit_open(struct dwarf_unit *unit)
 	if (once_enter(&unit->opened)) {
 		unit->abbrevs = shared_abbrevs(unit);
 		struct dwarf_entry root;
-		if (dwarf_decode_entry(unit, unit->bytes.data + unit->header_size, &root))
+		if (unit->abbrevs && dwarf_decode_entry(unit, unit->bytes.data + unit->header_size, &root))
 			read_root(unit, &root);
 		else
 			unit->abbrevs = NULL;
