@@ -1,7 +1,7 @@
 #include "unwind/walk.h"
 
-/* Far more frames than the largest copy of a stack can hold. */
-enum { MAX_FRAMES = 1 << 20 };
+/* A frame has at least its return address on the stack, but for a few that are in registers. */
+enum { SMALLEST_FRAME = 4, FRAMES_OFF_THE_STACK = 256 };
 
 struct unwinder {
 	struct rules rules;
@@ -81,7 +81,10 @@ static bool follow_chain(struct walk *walk, InstructionList *out)
 static enum step walk_to_end(struct walk *walk, size_t *trusted)
 {
 	*trusted = SIZE_MAX;
-	while (walk->frames.count < MAX_FRAMES) {
+	size_t most = FRAMES_OFF_THE_STACK;
+	array_for_each (piece, walk->sample->pieces, walk->sample->piece_count)
+		most += piece->bytes.size / SMALLEST_FRAME;
+	while (walk->frames.count < most) {
 		enum step step = walk_step(walk);
 		if (G_LIKELY(step == STEP_TAKEN))
 			continue;

@@ -46,6 +46,16 @@ TEST(jit_table_matches_a_plain_search)
 	g_byte_array_append(file, (const void *)(const type[]){__VA_ARGS__}, \
 			    sizeof((const type[]){__VA_ARGS__}))
 
+TEST(jit_table_gives_up_where_too_much_code_has_been)
+{
+	struct jit_table table = {0};
+	for (uint64_t time = 0; time < 20000; time++)
+		jit_table_add(&table, &(struct jit_code){0x1000, 16, time, "again"});
+	assert_string_equal(name_at(&table, 0x1000, 10000), "again");
+	assert_string_equal(name_at(&table, 0x1000, 1), "");
+	jit_table_deinit(&table);
+}
+
 static GByteArray *make_jitdump(void)
 {
 	GByteArray *file = g_byte_array_new();

@@ -1,7 +1,7 @@
 #include "ingest/jit/table.h"
 
 /* Class n holds code of up to 2^(8 + 4n) bytes in buckets of that size, so in at most two. */
-enum { SIZE_CLASSES = 8, MAX_CODES = 1 << 24 };
+enum { SIZE_CLASSES = 8, MAX_CODES = 1 << 24, LONGEST_SEARCH = 1 << 14 };
 
 static unsigned shift_of(unsigned size_class)
 {
@@ -51,8 +51,11 @@ const struct jit_code *jit_table_find(struct jit_table *table, uint64_t address,
 	for (uint32_t classes = table->size_classes; classes; classes &= classes - 1) {
 		const uint64_t *newest = id_map_find(
 			&table->buckets, bucket_of((unsigned)__builtin_ctz(classes), address));
-		for (uint64_t link = newest ? *newest : 0; link;
+		for (uint64_t link = newest ? *newest : 0, steps = 0; link;
 		     link = table->links.items[link - 1].next) {
+			/* No name is better than a wrong one, or than a recorder that stalls. */
+			if (++steps > LONGEST_SEARCH)
+				return NULL;
 			const struct jit_code *code =
 				&table->codes.items[table->links.items[link - 1].code];
 			if (address - code->start >= code->size)
