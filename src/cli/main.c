@@ -31,9 +31,22 @@ static int run(const struct command **commands, const char *name, int argc, char
 		error_new(KILN_ERROR_USAGE, "no command '%s'; `kiln --help` lists them", name));
 }
 
+/* GLib would stop with a trap and the place in its own source. */
+static void explain_fatal_error(const char *domain, GLogLevelFlags level, const char *message,
+				void *context)
+{
+	if (!strstr(message, "failed to allocate")) {
+		g_log_default_handler(domain, level, message, context);
+		return;
+	}
+	fputs("kiln: out of memory; raise `ulimit -v`, or give it a smaller input\n", stderr);
+	_Exit(EXIT_FAILURE);
+}
+
 int main(int argc, char **argv)
 {
 	setlocale(LC_CTYPE, "");
+	g_log_set_handler("GLib", G_LOG_LEVEL_ERROR | G_LOG_FLAG_FATAL, explain_fatal_error, NULL);
 	argp_err_exit_status = EXIT_USAGE;
 	g_autofree const struct command **commands = cli_commands();
 	for (const struct command **command = commands; *command; command++)

@@ -87,7 +87,7 @@ static struct kiln_error *produce(struct stream *stream, uint8_t *into, size_t *
 	}
 	state->produced += out.pos;
 	*size = out.pos;
-	return decompress_check_growth(packed->offset, state->produced);
+	return decompress_check_growth(stream_stored_offset(packed), state->produced);
 }
 
 static void close_decompressor(struct stream *stream)
@@ -106,7 +106,8 @@ struct kiln_error *decompress_open(struct stream *stream, struct stream *packed,
 	*stream = (struct stream){.window.data = (const uint8_t *)"",
 				  .produce = produce,
 				  .close = close_decompressor,
-				  .producer = state};
+				  .producer = state,
+.outer = packed};
 	if (compression == COMPRESSION_ZSTD)
 		state->zstd = ZSTD_createDStream();
 	if (compression == COMPRESSION_ZSTD ? !state->zstd

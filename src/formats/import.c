@@ -14,12 +14,12 @@ struct kiln_error *import_damaged(uint64_t offset, const char *format, ...)
 struct kiln_error *import_check_size(const struct profile *profile)
 {
 	if (profile->samples.count <= IMPORT_MAX_ROWS && profile->stacks.count <= IMPORT_MAX_ROWS &&
-	    profile->locations.count <= IMPORT_MAX_ROWS / 5)
+	    MAX(profile->locations.count, profile->frames.count) <= IMPORT_MAX_FRAMES)
 		return NULL;
 	return error_new(KILN_ERROR_LIMIT,
 			 "it is past the limit of %d million samples or stack nodes, or %d million "
 			 "distinct frames; split it",
-			 IMPORT_MAX_ROWS / 1000000, IMPORT_MAX_ROWS / 5000000);
+			 IMPORT_MAX_ROWS / 1000000, IMPORT_MAX_FRAMES / 1000000);
 }
 
 void import_note(struct profile *profile, const char *remedy, const char *format, ...)

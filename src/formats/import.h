@@ -7,6 +7,7 @@
 
 /* Limits that keep a small compressed file from taking all memory. */
 enum { IMPORT_MAX_ROWS = 25 * 1000 * 1000, IMPORT_MAX_DEPTH = 1000 * 1000 };
+enum { IMPORT_MAX_FRAMES = 5 * 1000 * 1000 };
 
 struct import {
 	struct stream *stream;
@@ -21,7 +22,7 @@ struct import {
 MUST_USE struct kiln_error *import_damaged(uint64_t offset, const char *format, ...)
 	G_GNUC_PRINTF(2, 3);
 
-/* Fails if the profile's samples, stacks or locations are past IMPORT_MAX_ROWS. */
+/* Fails if the profile's samples, stacks, locations or frames are past those limits. */
 MUST_USE struct kiln_error *import_check_size(const struct profile *profile);
 
 void import_note(struct profile *profile, const char *remedy, const char *format, ...)

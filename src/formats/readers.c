@@ -20,7 +20,9 @@ typedef struct kiln_error *reader_function(struct import *import);
 static struct kiln_error *read_kiln(struct import *import)
 {
 	TRY(stream_fill_all(import->stream));
-	TRY(kiln_file_read(import->stream->window, import->profile));
+	struct bytes bytes = import->stream->window;
+	TRY(kiln_file_read_unpacked(bytes, stream_stored_offset(import->stream) ?: bytes.size,
+				    import->profile));
 	import->symbolized = !import->profile->info.cut_short;
 	return NULL;
 }

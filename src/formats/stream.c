@@ -69,6 +69,13 @@ struct kiln_error *stream_open(struct stream *stream, const char *path)
 	return NULL;
 }
 
+uint64_t stream_stored_offset(const struct stream *stream)
+{
+	while (stream->outer)
+		stream = stream->outer;
+	return stream->offset;
+}
+
 void stream_deinit(struct stream *stream)
 {
 	if (stream->close)

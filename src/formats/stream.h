@@ -21,6 +21,7 @@ struct stream {
 	struct kiln_error *(*produce)(struct stream *stream, uint8_t *into, size_t *size);
 	void (*close)(struct stream *stream);
 	void *producer;
+	const struct stream *outer; /* what it is decompressed from, or NULL */
 	int fd;
 	uint8_t *buffer;
 	size_t capacity;
@@ -34,6 +35,9 @@ MUST_USE struct kiln_error *stream_open(struct stream *stream, const char *path)
 
 /* Borrows `bytes`. */
 void stream_init(struct stream *stream, struct bytes bytes);
+
+/* How much of the file as it is stored, under all compression, has been taken. */
+uint64_t stream_stored_offset(const struct stream *stream);
 
 /* Accepts a zeroed stream. */
 void stream_deinit(struct stream *stream);

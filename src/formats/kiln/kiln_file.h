@@ -10,6 +10,10 @@ bool kiln_file_matches(struct bytes bytes);
 /* Reads into an empty profile. A file that stops early opens, with info.cut_short set. */
 MUST_USE struct kiln_error *kiln_file_read(struct bytes bytes, struct profile *profile);
 
+/* The same for a file that had `stored_size` bytes before it was decompressed. */
+MUST_USE struct kiln_error *kiln_file_read_unpacked(struct bytes bytes, uint64_t stored_size,
+						    struct profile *profile);
+
 /* Writes a whole profile. */
 MUST_USE struct kiln_error *kiln_file_write(const struct profile *profile, struct output *output);
 

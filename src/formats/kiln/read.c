@@ -205,6 +205,12 @@ bool kiln_file_matches(struct bytes bytes)
 
 struct kiln_error *kiln_file_read(struct bytes bytes, struct profile *profile)
 {
+	return kiln_file_read_unpacked(bytes, bytes.size, profile);
+}
+
+struct kiln_error *kiln_file_read_unpacked(struct bytes bytes, uint64_t stored_size,
+					   struct profile *profile)
+{
 	struct cursor file = cursor_over(bytes, SWAP);
 	cursor_skip(&file, MAGIC_SIZE);
 	uint32_t version = cursor_u32(&file);
@@ -217,7 +223,7 @@ struct kiln_error *kiln_file_read(struct bytes bytes, struct profile *profile)
 				 version, KILN_FILE_VERSION);
 
 	struct reader reader = {profile,
-				BASE_ALLOWANCE + (uint64_t)bytes.size * ALLOWANCE_PER_BYTE};
+				BASE_ALLOWANCE + stored_size * ALLOWANCE_PER_BYTE};
 	ZSTD_DCtx *zstd = ZSTD_createDCtx();
 	struct kiln_error *error = NULL;
 	while (!error && !reader.ended && cursor_left(&file)) {

@@ -182,6 +182,9 @@ uint32_t pprof_tables_location(struct pprof_tables *tables, uint64_t id)
 		tables->fault = "a location that the file does not have";
 		return LOCATION_TRUNCATED;
 	}
+	/* The file is refused at the end of this sample. */
+	if (tables->profile->frames.count > IMPORT_MAX_FRAMES)
+		return LOCATION_TRUNCATED;
 	if (!*converted)
 		*converted = 1 + convert_location(tables, row);
 	return *converted - 1;
