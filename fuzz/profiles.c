@@ -5,10 +5,9 @@
 #include "base/cleanup.h"
 #include "formats/format_table.h"
 #include "formats/kiln/kiln_file.h"
-#include "formats/readers.h"
+#include "formats/writers.h"
 #include "fuzz/targets.h"
-#include "ingest/builder.h"
-#include "symbolize/symbolize.h"
+#include "session/load.h"
 #include "views/html/html.h"
 #include "views/text/info.h"
 #include "views/text/report.h"
@@ -82,9 +81,27 @@ static void merge_and_compare(const struct profile *profile)
 	diff_compare(&diff, false);
 }
 
+/* Formats without weights repeat a sample, up to a limit that takes minutes to reach. */
+static bool takes_many_repeats(const struct profile *profile, const struct format *format)
+{
+	if (format != format_named("sysprof") && format != format_named("perfetto"))
+		return false;
+	double repeats = 0;
+	for (size_t i = 0; i < profile->samples.count; i++) {
+		struct sample sample = samples_get(&profile->samples, i);
+		repeats += (double)sample.count;
+		if (profile->events.items[sample.event].flags & EVENT_WALL)
+			repeats += (double)sample.weight /
+				   (double)MIN(sampling_interval(profile, sample.event), 1000000);
+	}
+	return repeats > 10000;
+}
+
 /* Also checks that Kiln can read its own file. */
 static void write_as(const struct profile *profile, const struct format *format)
 {
+	if (takes_many_repeats(profile, format))
+		return;
 	CLEANUP(output_deinit) struct output output;
 	output_init(&output, -1);
 	if (!format->name) {
@@ -102,20 +119,9 @@ static void write_as(const struct profile *profile, const struct format *format)
 void fuzz_profile(struct bytes input)
 {
 	g_autoptr(BinaryStore) store = binary_store_create(NULL);
-	g_autoptr(Profile) profile = profile_create();
-	struct builder *builder = builder_create(profile, store, false);
-	bool symbolized = false;
-	bool is_read =
-		!failed(formats_read_bytes(input, profile, builder_sink(builder), &symbolized));
-	if (is_read)
-		builder_finish(builder);
-	builder_destroy(builder);
-	if (!is_read)
+	g_autoptr(Profile) profile = NULL;
+	if (failed(session_load_bytes(input, store, &profile)))
 		return;
-	if (!symbolized)
-		symbolize_profile(profile, store, false);
-	profile_name_unresolved(profile);
-
 	/* All views for each input would leave the readers little time, so its hash picks some. */
 	uint64_t choice = XXH3_64bits(input.data, input.size);
 	size_t formats = 0;

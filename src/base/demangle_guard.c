@@ -61,11 +61,13 @@ bool cxx_name_is_endless(const char *symbol, int options)
 {
 	void *nodes = NULL;
 	const struct demangle_component *root =
-		may_search_large_tree(symbol) ? cplus_demangle_v3_components(symbol, options, &nodes)
-					      : NULL;
+		may_search_large_tree(symbol)
+			? cplus_demangle_v3_components(symbol, options, &nodes)
+			: NULL;
 	if (!root)
 		return false;
-	/* All nodes are in one array, two for each letter. That tells a child from a new leaf's data. */
+	/* All nodes are in one array, two for each letter. That tells a child from a new leaf's
+	 * data. */
 	size_t room = 2 * strlen(symbol) * sizeof *root, size = 0;
 	VEC(const struct demangle_component *) open = {0};
 	for (vec_push(&open, root); open.count && size < LARGEST_TREE; size++) {

@@ -84,8 +84,8 @@ bool decompress_file(struct bytes packed, uint64_t most, struct image *image)
 {
 	/* Room that is not written to costs no memory, so the first guess is generous. */
 	for (uint64_t room = (uint64_t)packed.size * 16;; room *= 8) {
-		enum outcome outcome = unpack_into(compression_of_file(packed), packed,
-						   MIN(room, most), 0, image);
+		enum outcome outcome =
+			unpack_into(compression_of_file(packed), packed, MIN(room, most), 0, image);
 		if (outcome != NO_ROOM || room >= most)
 			return outcome == DONE;
 	}

@@ -172,8 +172,10 @@ struct kiln_error *elf_create(struct image *image, const char *path, struct bina
 		image_deinit(&packed);
 		if (!unpacked)
 			return error_new(KILN_ERROR_FORMAT,
-					 "%s is damaged, or decompresses past the limit of %d MB plus %d times its size, "
-"or 2 GB; decompress it first", path, ALLOWANCE >> 20, ALLOWANCE_PER_BYTE);
+					 "%s is damaged, or decompresses past the limit of %d MB "
+					 "plus %d times its size, "
+					 "or 2 GB; decompress it first",
+					 path, ALLOWANCE >> 20, ALLOWANCE_PER_BYTE);
 		allowance -= image->bytes.size;
 	}
 	struct binary *made = g_new0(struct binary, 1);
@@ -263,7 +265,9 @@ static bool decompress_section(struct binary *binary, struct elf_section *sectio
 		size = cursor_u64(&cursor);
 	}
 	if (size > INT64_MAX || (int64_t)size > binary->allowance) {
-		binary_warn(binary, "%s: its sections decompress past the limit of %d MB plus %d times its size",
+		binary_warn(binary,
+			    "%s: its sections decompress past the limit of %d MB plus %d times its "
+			    "size",
 			    binary->header.path, ALLOWANCE >> 20, ALLOWANCE_PER_BYTE);
 		return false;
 	}

@@ -107,7 +107,7 @@ struct kiln_error *decompress_open(struct stream *stream, struct stream *packed,
 				  .produce = produce,
 				  .close = close_decompressor,
 				  .producer = state,
-.outer = packed};
+				  .outer = packed};
 	if (compression == COMPRESSION_ZSTD)
 		state->zstd = ZSTD_createDStream();
 	if (compression == COMPRESSION_ZSTD ? !state->zstd

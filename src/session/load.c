@@ -6,7 +6,8 @@
 
 enum { INLINE_ALLOWANCE = 10 * 1000 * 1000, INLINE_FRAMES_PER_NODE = 50 };
 
-/* Views make a node of each inline frame of each stack, which can be the square of a file's size. */
+/* Views make a node of each inline frame of each stack, which can be the square of a file's size.
+ */
 static struct kiln_error *check_inline_frames(const struct profile *profile)
 {
 	g_autofree uint32_t *depths = g_new0(uint32_t, profile->frames.count);
@@ -17,9 +18,10 @@ static struct kiln_error *check_inline_frames(const struct profile *profile)
 		total += depths[profile->symbols.items[stack->location].frame];
 	if (total <= INLINE_ALLOWANCE + (uint64_t)profile->stacks.count * INLINE_FRAMES_PER_NODE)
 		return NULL;
-	return error_new(KILN_ERROR_LIMIT,
-			 "its inline frames are past the limit of %d million plus %d for each stack node",
-			 INLINE_ALLOWANCE / 1000000, INLINE_FRAMES_PER_NODE);
+	return error_new(
+		KILN_ERROR_LIMIT,
+		"its inline frames are past the limit of %d million plus %d for each stack node",
+		INLINE_ALLOWANCE / 1000000, INLINE_FRAMES_PER_NODE);
 }
 
 /* Reads `bytes` if `path` is NULL. */

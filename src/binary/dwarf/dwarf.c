@@ -49,7 +49,8 @@ struct bytes dwarf_section(struct dwarf *dwarf, enum dwarf_section section)
 
 bool dwarf_spend(struct dwarf_unit *unit, enum dwarf_section section, uint64_t size)
 {
-	uint64_t limit = ALLOWANCE + MOST_READINGS * (uint64_t)dwarf_section(unit->dwarf, section).size;
+	uint64_t limit =
+		ALLOWANCE + MOST_READINGS * (uint64_t)dwarf_section(unit->dwarf, section).size;
 	if ((unit->dwarf->sections[section].spent += size) <= limit)
 		return true;
 	dwarf_report_damage(unit);

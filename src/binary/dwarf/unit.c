@@ -225,7 +225,8 @@ bool dwarf_unit_open(struct dwarf_unit *unit)
 	if (once_enter(&unit->opened)) {
 		unit->abbrevs = shared_abbrevs(unit);
 		struct dwarf_entry root;
-		if (unit->abbrevs && dwarf_decode_entry(unit, unit->bytes.data + unit->header_size, &root))
+		if (unit->abbrevs &&
+		    dwarf_decode_entry(unit, unit->bytes.data + unit->header_size, &root))
 			read_root(unit, &root);
 		else
 			unit->abbrevs = NULL;

@@ -222,8 +222,7 @@ struct kiln_error *kiln_file_read_unpacked(struct bytes bytes, uint64_t stored_s
 				 "install a newer Kiln",
 				 version, KILN_FILE_VERSION);
 
-	struct reader reader = {profile,
-				BASE_ALLOWANCE + stored_size * ALLOWANCE_PER_BYTE};
+	struct reader reader = {profile, BASE_ALLOWANCE + stored_size * ALLOWANCE_PER_BYTE};
 	ZSTD_DCtx *zstd = ZSTD_createDCtx();
 	struct kiln_error *error = NULL;
 	while (!error && !reader.ended && cursor_left(&file)) {

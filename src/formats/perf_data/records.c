@@ -135,7 +135,8 @@ static struct kiln_error *unpack(struct source *source, struct header header, st
 					      ZSTD_getErrorName(result));
 		source->unpacked.count += out.pos;
 		source->unpacked_total += out.pos;
-		TRY(decompress_check_growth(stream_stored_offset(source->stream), source->unpacked_total));
+		TRY(decompress_check_growth(stream_stored_offset(source->stream),
+					    source->unpacked_total));
 		TRY(take_unpacked(source, offset));
 	} while (in.pos < in.size || out.pos == out.size);
 	return NULL;
