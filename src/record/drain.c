@@ -14,6 +14,9 @@ enum { CPUS_PER_THREAD = 8 };
 /* How often the consumer is woken when little happens. */
 #define TICK (200 * MILLISECOND)
 
+/* At first it is sooner, as some of its work needs a short command to be still running. */
+#define FIRST_TICK (10 * MILLISECOND)
+
 /* A record is in its ring within this time of its timestamp. */
 #define SETTLING_TIME (5 * MILLISECOND)
 
@@ -216,7 +219,7 @@ static void *run(void *context)
 	struct drainer *drainer = context;
 	const struct drain *drain = drainer->drain;
 	thread_make_prompt();
-	uint64_t now = clock_now(), tick = now + TICK;
+	uint64_t start = clock_now(), now = start, tick = now + FIRST_TICK;
 	while (wait_for_records(drainer, clock_now(), MIN(tick, now + drain->interval))) {
 		now = clock_now();
 		if (drain_rings(drainer))
@@ -226,7 +229,7 @@ static void *run(void *context)
 			drainer->tracking_due = now;
 		queue_publish(drainer->producer, now - SETTLING_TIME, now >= tick);
 		if (now >= tick)
-			tick = now + TICK;
+			tick = now + CLAMP((now - start) / 4, FIRST_TICK, TICK);
 	}
 	drain_rings(drainer);
 	queue_publish(drainer->producer, UINT64_MAX, false);

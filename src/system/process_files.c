@@ -95,6 +95,13 @@ int process_root_open(pid_t pid)
 	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
 }
 
+int process_mounts_open(pid_t pid)
+{
+	char path[PROC_PATH_SIZE];
+	snprintf(path, sizeof path, "/proc/%d/ns/mnt", process_live_thread(pid));
+	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
 static int fail(int errnum)
 {
 	errno = errnum;

@@ -40,6 +40,9 @@ int mapped_file_open(const struct mapped_file *file, struct process_roots *roots
 /* The root folder of a live process, for root_open. It stays usable after the process exits. */
 int process_root_open(pid_t pid);
 
+/* Its mount namespace. While this is open, what is mounted under that root stays there too. */
+int process_mounts_open(pid_t pid);
+
 /* A regular file by its path under `root`. Callers check its owner with fstat if that matters. */
 int root_open(int root, const char *path);
 

@@ -59,6 +59,24 @@ def test_inside_a_container(kind):
 
 
 @x86_only
+def test_map_that_is_written_as_a_container_ends():
+    need("unshare")
+    source = r"""
+        #include <stdio.h>
+        #include <string.h>
+        #include <sys/mman.h>
+        int main(void) {
+            char *code = mmap(0, 4096, 7, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            memcpy(code, "\x48\xff\xcf\x75\xfb\xc3", 6); /* 1: dec rdi; jnz 1b; ret */
+            ((void (*)(long))code)(800000000);
+            return !fprintf(fopen("/tmp/perf-1.map", "w"), "%p 6 listed_late\n", code);
+        }"""
+    build(source)
+    stacks = record("unshare", "-Urmpf", "sh", "-c", "mount -t tmpfs none /tmp && exec ./prog")
+    assert_share(stacks, ";main;listed_late")
+
+
+@x86_only
 @pytest.mark.parametrize("kind", ["map", "dump"])
 def test_a_file_of_another_user_is_not_trusted(kind):
     need_root()

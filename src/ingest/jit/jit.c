@@ -24,6 +24,7 @@ struct jit {
 	bool files_allowed, started, has_exited;
 	uint64_t last_update;
 	struct listing_owner owner;
+	int mounts; /* keeps a container's /tmp in place for a file that is written at exit */
 	struct listing listings[2]; /* jitdump, which knows more, then the perf map */
 	VEC(struct jit_location) locations;
 };
@@ -41,6 +42,7 @@ struct jit *jit_create(int32_t pid, uint64_t start_time, bool live, struct jit *
 		.pid = pid,
 		.files_allowed = live || (parent && parent->files_allowed),
 		.owner = {.root = -1, .user = geteuid(), .start_time = start_time, .live = live},
+		.mounts = -1,
 		.listings = {{.fd = -1, .is_jitdump = true}, {.fd = -1}},
 	};
 	g_ref_count_init(&jit->references);
@@ -57,6 +59,7 @@ void jit_release(struct jit *jit)
 	while (jit && g_ref_count_dec(&jit->references)) {
 		struct jit *parent = jit->parent;
 		close_if_open(&jit->owner.root);
+		close_if_open(&jit->mounts);
 		listing_deinit(&jit->listings[0]);
 		listing_deinit(&jit->listings[1]);
 		vec_deinit(&jit->locations);
@@ -86,8 +89,10 @@ static void find_owner(struct jit *jit, const struct profile *profile)
 	if (jit->started)
 		return;
 	jit->started = true;
-	if (owner->live)
+	if (owner->live) {
+		jit->mounts = process_mounts_open(jit->pid);
 		owner->root = process_root_open(jit->pid);
+	}
 	if (owner->root < 0) {
 		owner->root = open("/", O_PATH | O_CLOEXEC);
 		status.namespace_pid = jit->pid;
@@ -238,7 +243,8 @@ void jit_name_locations(struct jit *jit, struct profile *profile, const char *re
 		listing_close(&jit->listings[0]);
 		listing_close(&jit->listings[1]);
 		close_if_open(&jit->owner.root);
-		jit->owner.root = -1;
+		close_if_open(&jit->mounts);
+		jit->owner.root = jit->mounts = -1;
 	}
 }
 
