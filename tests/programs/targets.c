@@ -183,15 +183,23 @@ NOINLINE void mode_untouched(void)
 	BARRIER();
 }
 
+NOINLINE void mode_small_untouched(void)
+{
+	char unused[40 * 1024];
+	__asm__ volatile("" ::"r"(unused));
+	spin(number);
+	BARRIER();
+}
+
 NOINLINE void handler(int signal __attribute__((unused)))
 {
 	spin(number);
 	BARRIER();
 }
 
-NOINLINE void interrupt_on(void *stack, size_t size)
+NOINLINE void interrupt_on(void *stack, size_t size, int flags)
 {
-	sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = size}, NULL);
+	sigaltstack(&(stack_t){.ss_sp = stack, .ss_flags = flags, .ss_size = size}, NULL);
 	sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handler, .sa_flags = SA_ONSTACK},
 		  NULL);
 	raise(SIGUSR1);
@@ -200,14 +208,21 @@ NOINLINE void interrupt_on(void *stack, size_t size)
 
 NOINLINE void mode_altstack(void)
 {
-	interrupt_on(malloc(65536), 65536);
+	interrupt_on(malloc(65536), 65536, 0);
+	BARRIER();
+}
+
+/* With SS_AUTODISARM the kernel forgets the stack while the handler runs on it. */
+NOINLINE void mode_disarmed(void)
+{
+	interrupt_on(malloc(65536), 65536, (int)(1U << 31));
 	BARRIER();
 }
 
 NOINLINE void mode_altstack_in_frame(void)
 {
 	char stack[65536];
-	interrupt_on(stack, sizeof stack);
+	interrupt_on(stack, sizeof stack, 0);
 	BARRIER();
 }
 
@@ -274,6 +289,8 @@ int main(int argc, char **argv)
 	MODE(deep);
 	MODE(deep_thread);
 	MODE(untouched);
+	MODE(small_untouched);
+	MODE(disarmed);
 	MODE(altstack);
 	MODE(altstack_in_frame);
 	MODE(work_and_rest);

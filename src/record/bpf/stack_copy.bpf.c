@@ -17,6 +17,9 @@ enum { MAP_TYPE_ARRAY = 2, MAP_TYPE_PERF_EVENT_ARRAY = 4, PF_KTHREAD = 0x0020000
 /* How much to copy of a stack whose top is not known, such as a coroutine's. */
 enum { UNKNOWN_STACK_LIMIT = 128 * 1024 };
 
+/* And how much of the thread's own stack with it, in case the walk leads back there. */
+enum { HOME_STACK_LIMIT = 32 * 1024 };
+
 /* The signal frame with the largest register state, that of AMX or SME, is within this. */
 enum { SIGNAL_FRAME_LIMIT = 16 * 1024 };
 
@@ -175,6 +178,18 @@ static __always_inline __u64 stack_top(struct work *work, __u64 task, __u64 mm, 
 	return work->guessed_end;
 }
 
+/* The outermost part of the stack that the thread began on, if `current` is another. */
+static __always_inline struct range home_stack(__u64 task, __u64 mm, struct range current)
+{
+	__u64 ids = bpf_get_current_pid_tgid();
+	__u64 top = (__u32)ids == ids >> 32 ? kernel_word(mm + settings.mm.start_stack) + sizeof(long)
+					    : kernel_word(task + settings.task.thread_pointer);
+	if (settings.stack_limit < UNKNOWN_STACK_LIMIT + HOME_STACK_LIMIT || top < HOME_STACK_LIMIT ||
+	    (top > current.start && top - HOME_STACK_LIMIT < current.end))
+		return (struct range){0};
+	return (struct range){top - HOME_STACK_LIMIT, top};
+}
+
 enum { LARGEST_GO_STACK = 1 << 30 };
 
 /* How Go's runtime.g begins. */
@@ -250,6 +265,8 @@ static __always_inline void choose_ranges(struct work *work, __u64 task, __u64 m
 	if (sp - search.base >= search.size) {
 		work->ranges[0] = (struct range){sp, stack_top(work, task, mm, sp, goroutine)};
 		work->ranges[1] = calling_goroutine(work, task, sp);
+		if (work->guessed_end && !work->ranges[1].end)
+			work->ranges[1] = home_stack(task, mm, work->ranges[0]);
 		work->needs_chain |= starts_chain(registers[SAVED_FP], work->ranges[0]);
 		return;
 	}
