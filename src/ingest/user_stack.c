@@ -55,6 +55,24 @@ static void append_chain_with_link(struct user_stacks *stacks, const struct unwi
 	append_chain(out, sample->chain, 1, sample->chain_length);
 }
 
+/*
+ * The kernel's copy ends at a page that was never touched, such as one in an unused buffer. Reading
+ * the frame from outside maps the shared page of zeros there, and later copies go through.
+ */
+static void bridge_untouched_pages(const struct user_stacks *stacks)
+{
+	enum { LARGEST_COPY = 65536, SMALLEST_PAGE = 4096 };
+	if (!stacks->tasks->live || stacks->pieces.count != 1)
+		return;
+	const struct stack_piece *copy = stacks->pieces.items;
+	uint64_t end = copy->address + copy->bytes.size;
+	uint64_t frame_end = unwinder_unread_frame_end(stacks->unwinder);
+	if (end % SMALLEST_PAGE || frame_end <= end || frame_end - copy->address > LARGEST_COPY)
+		return;
+	g_autofree void *unused = g_malloc(frame_end - end);
+	process_memory_read(stacks->task->pid, end, unused, frame_end - end);
+}
+
 static void unwind(struct user_stacks *stacks, const struct event *event,
 		   const struct register_layout *layout, struct address_stack *stack)
 {
@@ -98,6 +116,8 @@ static void unwind(struct user_stacks *stacks, const struct event *event,
 			!unwinder_walk(stacks->unwinder, &target, &sample, &stack->addresses);
 	else if (sample.chain_length)
 		append_chain_with_link(stacks, &target, &sample, &stack->addresses);
+	if (can_walk && stack->truncated)
+		bridge_untouched_pages(stacks);
 }
 
 void user_stacks_read(struct user_stacks *stacks, struct task *task, const struct event *event,

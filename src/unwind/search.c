@@ -1,4 +1,5 @@
 /* Frames whose code has no rules: what the stack itself shows about them. */
+#include "base/cursor.h"
 #include "unwind/call_fit.h"
 #include "unwind/trace.h"
 #include "unwind/walk.h"
@@ -271,6 +272,21 @@ static bool step_from_frameless(struct walk *walk)
 	       step_through(walk, NULL, slot) == STEP_TAKEN;
 }
 
+/* A coroutine library's stub calls the coroutine through a register, and traps if that returns. */
+static bool starts_coroutine(struct walk *walk, const struct walk_frame *frame)
+{
+	struct code_reader *code = &walk->rules->code;
+	uint64_t callee;
+	if (frame->interrupted || walk_is_generated(walk, frame) ||
+	    code_call_before(code, frame->pc, &callee) != CALL_INDIRECT)
+		return false;
+	struct bytes next = code_bytes(code, frame->pc);
+	if (walk->layout->machine != EM_AARCH64) /* ud2 or hlt */
+		return bytes_start_with(next, "\x0f\x0b", 2) || bytes_start_with(next, "\xf4", 1);
+	struct cursor cursor = cursor_over(next, G_BYTE_ORDER == G_BIG_ENDIAN);
+	return (cursor_u32(&cursor) & 0xffe0001f) == 0xd4200000; /* brk */
+}
+
 enum step walk_search(struct walk *walk)
 {
 	const struct walk_frame frame = *vec_last(&walk->frames);
@@ -318,5 +334,7 @@ enum step walk_search(struct walk *walk)
 			return STEP_TAKEN;
 		return walk_apply(walk, rules_intern(walk->rules, RULE_FRAME_POINTER, NULL));
 	}
-	return search_slots(walk, &search) ? STEP_TAKEN : STEP_FAILED;
+	if (search_slots(walk, &search))
+		return STEP_TAKEN;
+	return starts_coroutine(walk, &frame) ? STEP_ROOT : STEP_FAILED;
 }

@@ -122,6 +122,7 @@ bool unwinder_walk(struct unwinder *unwinder, const struct unwind_target *target
 	const struct register_layout *layout = sample->layout;
 	const struct registers *registers = &sample->registers;
 	struct walk *walk = &unwinder->walk;
+	walk->left_copy = false;
 	select_target(unwinder, target, layout);
 	const struct site *site = rules_site(walk->rules, registers->value[layout->pc]);
 	if (!site || !registers_have(registers, layout->sp)) {
@@ -159,6 +160,15 @@ bool unwinder_walk(struct unwinder *unwinder, const struct unwind_target *target
 		return false;
 	out->count = walked;
 	return true;
+}
+
+uint64_t unwinder_unread_frame_end(const struct unwinder *unwinder)
+{
+	const struct walk *walk = &unwinder->walk;
+	if (!walk->left_copy)
+		return 0;
+	const struct walk_frame *last = vec_last(&walk->frames);
+	return last->rule->kind == RULE_CFI ? last->cfa : 0;
 }
 
 bool unwinder_is_leaf(struct unwinder *unwinder, const struct unwind_target *target,

@@ -54,6 +54,12 @@ void unwinder_destroy(struct unwinder *unwinder);
 bool unwinder_walk(struct unwinder *unwinder, const struct unwind_target *target,
 		   const struct unwind_sample *sample, InstructionList *out);
 
+/*
+ * After a walk that ran out of copied memory, where the last frame ends by its call frame
+ * information. Otherwise 0.
+ */
+uint64_t unwinder_unread_frame_end(const struct unwinder *unwinder);
+
 /* Whether the code at `pc` is known to have its return address in the link register. */
 bool unwinder_is_leaf(struct unwinder *unwinder, const struct unwind_target *target,
 		      const struct register_layout *layout, uint64_t pc);

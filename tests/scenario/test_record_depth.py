@@ -20,6 +20,7 @@ def bpf():
         ("deep_thread", 1100, ";deep_worker;(down;){1100}spin"),
         ("untouched", 100, ";main;mode_untouched;spin"),
         ("altstack", 100, ";main;mode_altstack;interrupt_on;.*;handler;spin"),
+        ("disarmed", 100, ";main;mode_disarmed;interrupt_on;.*;handler;spin"),
         ("altstack_in_frame", 100, ";main;mode_altstack_in_frame;interrupt_on;.*;handler;spin"),
     ],
 )
@@ -43,3 +44,8 @@ def test_cut_without_bpf(how):
     summary = info()
     assert summary["capture"].startswith("kernel copy")
     assert summary["truncated"] == round(share(stacks, r"\[truncated\]") * stacks.total())
+
+
+def test_untouched_pages_stop_only_the_first_copies():
+    stacks = record(*target("small_untouched", 300), ordinary=True)
+    assert_share(stacks, ";main;mode_small_untouched;spin", 0.5)

@@ -104,6 +104,19 @@ def test_frame_pointers_lead_past_the_end_of_the_copy():
 
 
 @x86_only
+def test_coroutine_that_is_started_by_a_stub():
+    source = r"""
+        #include "work.h"
+        #include <unistd.h>
+        __asm__(".text; .globl stub; stub: mov %rsi, %rsp; call *%rdi; ud2");
+        void stub(void (*function)(void), char *stack);
+        _Alignas(16) char stack[65536];
+        void coroutine(void) { WORK(60); _exit(0); }
+        int main(void) { stub(coroutine, stack + sizeof stack); }"""
+    assert_share(through(record(build(source)), ";coroutine"), "^prog;stub;coroutine", 1)
+
+
+@x86_only
 @pytest.mark.parametrize("flag", ["-fomit-frame-pointer", "-fno-omit-frame-pointer"])
 def test_assembly_without_rules(flag):
     stacks = record(build(STACKS / "assembly.c", flag), flags=FAST)

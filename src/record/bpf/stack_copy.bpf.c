@@ -182,10 +182,11 @@ static __always_inline __u64 stack_top(struct work *work, __u64 task, __u64 mm, 
 static __always_inline struct range home_stack(__u64 task, __u64 mm, struct range current)
 {
 	__u64 ids = bpf_get_current_pid_tgid();
-	__u64 top = (__u32)ids == ids >> 32 ? kernel_word(mm + settings.mm.start_stack) + sizeof(long)
-					    : kernel_word(task + settings.task.thread_pointer);
-	if (settings.stack_limit < UNKNOWN_STACK_LIMIT + HOME_STACK_LIMIT || top < HOME_STACK_LIMIT ||
-	    (top > current.start && top - HOME_STACK_LIMIT < current.end))
+	__u64 top = (__u32)ids == ids >> 32
+			    ? kernel_word(mm + settings.mm.start_stack) + sizeof(long)
+			    : kernel_word(task + settings.task.thread_pointer);
+	if (settings.stack_limit < UNKNOWN_STACK_LIMIT + HOME_STACK_LIMIT ||
+	    top < HOME_STACK_LIMIT || (top > current.start && top - HOME_STACK_LIMIT < current.end))
 		return (struct range){0};
 	return (struct range){top - HOME_STACK_LIMIT, top};
 }

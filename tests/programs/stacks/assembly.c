@@ -20,8 +20,9 @@ FUNCTION(tiny, "push %rbp; mov %rsp, %rbp; sub $16, %rsp; add $16, %rsp; pop %rb
 FUNCTION(careless,
 	 ".cfi_startproc; push %rbx; push $0;" SPIN "pop %rax; pop %rbx; ret; .cfi_endproc");
 /* Nothing on this stack leads anywhere. */
-FUNCTION(lost, "push %rbp; mov %rsp, %rdx; not %rdx; lea nowhere + 64(%rip), %rsp; mov $1, %ebp;" SPIN
-	       "not %rdx; mov %rdx, %rsp; pop %rbp; ret");
+FUNCTION(lost,
+	 "push %rbp; mov %rsp, %rdx; not %rdx; lea nowhere + 64(%rip), %rsp; mov $1, %ebp;" SPIN
+	 "not %rdx; mov %rdx, %rsp; pop %rbp; ret");
 long nowhere[512] = {[0 ... 511] = 0x5555};
 
 NOINLINE void leaf(long rounds)
