@@ -59,3 +59,17 @@ uint32_t import_intern_process(struct profile *profile, struct id_map *processes
 		*process = profile_add_process(profile, (struct process){.pid = pid, .name = name});
 	return (uint32_t)*process;
 }
+
+bool event_name_is_of_waits(const char *name)
+{
+	return g_strv_contains(
+		(const char *[]){"delay", "offcpu-time", "off-cpu", "wall-clock", NULL}, name);
+}
+
+bool event_name_is_precise(const char *name)
+{
+	const char *modifiers = strrchr(name, ':');
+	return strstr(name, "-faults") ||
+	       (modifiers && !strstr(name, "-clock") &&
+		!modifiers[1 + strspn(modifiers + 1, "ukhpHG")] && strstr(modifiers, "pp"));
+}

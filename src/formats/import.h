@@ -42,3 +42,9 @@ static inline void import_cover_time(struct profile *profile, uint64_t time)
 /* The process with this pid and name. `processes` starts as zero and remembers them. */
 uint32_t import_intern_process(struct profile *profile, struct id_map *processes, int32_t pid,
 			       uint32_t name);
+
+/* For formats that say nothing of an event but its name. Its samples last as long as they weigh. */
+bool event_name_is_of_waits(const char *name);
+
+/* Likewise: its samples are at the instruction that caused them. */
+bool event_name_is_precise(const char *name);

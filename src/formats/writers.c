@@ -3,15 +3,18 @@
 #include "analysis/units.h"
 #include "base/cleanup.h"
 #include "base/escape.h"
+#include "formats/import.h"
 
 /* Summed waits, as in Go's block profiles: their number says nothing of their length. */
 static bool holds_durations(const struct profile *profile, uint32_t event)
 {
 	const struct samples *samples = &profile->samples;
-	if (!event_is_time(profile, event) || profile_has_times(profile))
+	if (!event_is_time(profile, event))
 		return false;
-	if (strcmp(profile_string(profile, profile->events.items[event].name), "delay") == 0)
+	if (event_name_is_of_waits(profile_string(profile, profile->events.items[event].name)))
 		return true;
+	if (profile_has_times(profile))
+		return false;
 	uint64_t least = UINT64_MAX, most = 0;
 	for (size_t i = 0; i < samples->count; i++) {
 		if (samples->event[i] != event)

@@ -125,7 +125,7 @@ def test_off_cpu_samples_of_perf_are_unwrapped():
     file.add(78, file.words(2, 1) + pf.padded("offcpu-time"))
     raw = file.pack("ii", 7, 7) + file.words(5000, 3, IN_USER, A + 8, B + 8, 0) + bytes(4)
     file.sample(0, pid=0, tail=file.pack("I", len(raw)) + raw)
-    assert folded(file.save(pipe=True)) == {"app;[b.so];[a.so]": 1}
+    assert folded(file.save(pipe=True)) == {"app;[b.so];[a.so]": 5}  # microseconds
     assert totals("perf.data")["offcpu-time"] == 5000
 
 

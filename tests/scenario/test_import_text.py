@@ -183,3 +183,9 @@ def test_two_weights_on_each_line_are_pointed_out():
     assert "two numbers" in kiln("report", "input").stdout
     stacks_of("t;line 3 5\nt;b 7\n")
     assert "two numbers" not in kiln("report", "input").stdout
+
+
+@pytest.mark.parametrize("event", ["offcpu-time", "wall-clock"])
+def test_waits_count_by_their_length(event):
+    text = f"app 7 1.1: 9000 {event}:\n\t 10 a (/a)\n\napp 7 1.2: 2000 {event}:\n\t 20 b (/a)\n"
+    assert stacks_of(text) == {"app;a": 9, "app;b": 2}

@@ -127,6 +127,8 @@ def test_page_faults_are_exact_and_use_their_data_address():
         "others": True,
     }
     assert report["cross_check"]["samples"] == report["cross_check"]["agreed"] > 390
+    kiln("export", "--focus", "typed", "-o", "faults.pb.gz")
+    assert share(kiln_json("types", "--json", "faults.pb.gz"), "page.touched") > 0.4
 
 
 SHARED = """

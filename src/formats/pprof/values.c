@@ -47,9 +47,11 @@ struct kiln_error *pprof_values_start(struct pprof_values *values)
 			type->counted_by = i - 1;
 		bool has_period = type->unit == values->period_unit &&
 				  (type->name == values->period_type || kept <= 2);
+		bool is_precise = event_name_is_precise(profile_string(profile, type->name));
 		type->event = (uint16_t)profile_add_event_type(
 			profile, (struct event_type){.name = type->name,
 						     .unit = type->unit,
+						     .flags = is_precise ? EVENT_PRECISE : 0,
 						     .period = has_period ? values->period : 0});
 	}
 	profile->info.recorder = profile_intern_string(profile, "pprof");

@@ -61,7 +61,7 @@ static struct kiln_error *find_event(struct script_reader *reader, uint16_t *eve
 			reader->event ? profile_string(profile, reader->event) : "samples";
 		bool is_time = reader->header.has_period && (g_str_has_prefix(name, "cpu-clock") ||
 							     g_str_has_prefix(name, "task-clock") ||
-							     g_str_has_prefix(name, "offcpu-time"));
+							     event_name_is_of_waits(name));
 		struct event_type type = {.name = profile_intern_string(profile, name)};
 		type.unit = profile_intern_string(profile, is_time ? "nanoseconds" : "count");
 		*known = 1 + profile_add_event_type(profile, type);
