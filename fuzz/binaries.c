@@ -182,7 +182,7 @@ static bool find_code(void *binary, uint64_t address, struct code_region *region
 }
 
 /* The section .stack is the copy of the stack, and also gives the registers their values. */
-static void unwind_all(const struct subject *subject)
+static void unwind_some(const struct subject *subject, size_t step)
 {
 	const struct binary_header *header = binary_header(subject->binary);
 	struct stack_piece stack = {STACK_ADDRESS, binary_section(subject->binary, ".stack").bytes};
@@ -202,10 +202,10 @@ static void unwind_all(const struct subject *subject)
 
 	struct unwinder *unwinder = unwinder_create();
 	InstructionList frames = {0};
-	for (size_t i = 0; i < ADDRESSES; i++) {
+	for (size_t i = sample.registers.value[0] % step; i < ADDRESSES; i += step) {
 		sample.registers.value[sample.layout->pc] = subject->addresses[i];
 		sample.chain = &subject->addresses[i];
-		sample.chain_length = i % 4 ? 0 : 4;
+		sample.chain_length = i % 2 ? 0 : MIN(ADDRESSES - i, 4);
 		frames.count = 0;
 		unwinder_walk(unwinder, &target, &sample, &frames);
 		unwinder_is_leaf(unwinder, &target, sample.layout, subject->addresses[i]);
@@ -217,8 +217,12 @@ static void unwind_all(const struct subject *subject)
 void fuzz_cfi(struct bytes input)
 {
 	CLEANUP(subject_close) struct subject subject;
-	if (subject_open(&subject, input))
-		unwind_all(&subject);
+	if (!subject_open(&subject, input))
+		return;
+	for (size_t i = 0; i < ADDRESSES; i++)
+		cfi_find_row(binary_cfi(subject.binary), subject.addresses[i],
+			     &(struct cfi_row){0});
+	unwind_some(&subject, 7);
 }
 
 void fuzz_go(struct bytes input)
@@ -233,5 +237,5 @@ void fuzz_go(struct bytes input)
 		resolve(subject.binary, entry);
 	}
 	resolve_all(&subject);
-	unwind_all(&subject);
+	unwind_some(&subject, 17);
 }

@@ -129,7 +129,6 @@ void fuzz_profile(struct bytes input)
 		formats++;
 	show_info(profile);
 	show_reports(profile, (uint16_t)choice);
-	if ((choice >> 16) % 4 == 0)
-		merge_and_compare(profile);
+	merge_and_compare(profile);
 	write_as(profile, &format_table[(choice >> 32) % (formats + 1)]);
 }
