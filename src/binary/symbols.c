@@ -151,7 +151,7 @@ static bool is_label_of(const struct listed_symbol *routine, const struct listed
 	       (strncmp(symbol->name, routine->name, length) == 0 && symbol->name[length] == '.');
 }
 
-static void build_index(struct symbol_index *index)
+static void build_index(struct symbol_index *index, enum symbol_kind kind)
 {
 	struct listed_symbol *all = index->listed.all.items;
 	size_t count = index->listed.all.count;
@@ -175,7 +175,7 @@ static void build_index(struct symbol_index *index)
 			/* A table has its global symbols last. */
 			const struct listed_symbol *routine = &all[sorted[next - 1].value];
 			size_t past = next;
-			while (past < count && sorted[past].low - address < routine->size &&
+			while (kind == SYMBOL_CODE && past < count && sorted[past].low - address < routine->size &&
 			       is_label_of(routine, &all[sorted[past].value]))
 				past++;
 			for (size_t i = first; i < next; i++) {
@@ -197,7 +197,7 @@ struct symbol_index *symbol_index_of(struct binary *binary, enum symbol_kind kin
 	struct symbol_index *index = &symbols_of(binary)->kinds[kind];
 	if (once_enter(&index->built)) {
 		list_symbols(binary, kind, &index->listed);
-		build_index(index);
+		build_index(index, kind);
 		once_leave(&index->built);
 	}
 	return index;
@@ -215,6 +215,7 @@ static uint64_t alias_rank(const struct listed_symbol *symbol, const char *prefe
 	const char *name = symbol->name, *version = strchr(name, '@');
 	uint64_t rank = symbol->size_is_guessed;
 	rank = rank << 1 | symbol->is_untyped;
+	rank = rank << 1 | symbol->is_indirect; /* the code there is its resolver */
 	rank = rank << 4 | (symbol_is_mangled(name) ? 0 : MIN(strspn(name, "_"), 15));
 	rank = rank << 1 | (symbol->is_old_version || (version && version[1] != '@'));
 	rank = rank << 1 | g_str_has_prefix(name, "__GI_");

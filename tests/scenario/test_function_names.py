@@ -292,3 +292,13 @@ def test_stripped_copy_that_ran_first_does_not_hide_names():
     build('#include "work.h"\nNOINLINE void leaf(void) { WORK(30); }\nint main(void) { leaf(); }')
     run("strip", "prog", "-o", "bare")
     assert share(record("sh", "-c", "./bare; ./prog"), ";main;leaf") > 0.7
+
+
+@pytest.mark.parametrize("debug", ["-g", "-g0"])
+def test_resolver_is_not_named_after_what_it_resolves(debug):
+    source = """static void body(void) {}
+        static void *choose(void) { return body; }
+        void f(void) __attribute__((ifunc("choose")));
+        int main(void) { f(); return 0; }"""
+    build(source, debug)
+    assert frames("prog", symbols("prog")["choose"])[-1][0] == "choose"
