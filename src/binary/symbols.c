@@ -175,7 +175,8 @@ static void build_index(struct symbol_index *index, enum symbol_kind kind)
 			/* A table has its global symbols last. */
 			const struct listed_symbol *routine = &all[sorted[next - 1].value];
 			size_t past = next;
-			while (kind == SYMBOL_CODE && past < count && sorted[past].low - address < routine->size &&
+			while (kind == SYMBOL_CODE && past < count &&
+			       sorted[past].low - address < routine->size &&
 			       is_label_of(routine, &all[sorted[past].value]))
 				past++;
 			for (size_t i = first; i < next; i++) {
