@@ -263,6 +263,9 @@ static bool is_same_event(const struct profile *profile, const struct event_type
 		return false;
 	if (a->name == b->name)
 		return true;
+	const char *name = profile_string(profile, a->name);
+	if (strncmp(name, profile_string(profile, b->name), strcspn(name, ":")) != 0)
+		return false;
 	g_autofree char *first = plain_name(profile, a);
 	g_autofree char *second = plain_name(profile, b);
 	return !(unlike & EVENT_PRECISE) && strcmp(first, second) == 0;

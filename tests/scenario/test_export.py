@@ -297,6 +297,8 @@ def test_runs_at_different_rates_count_by_their_time():
     assert folded("two") == firefox_stacks(json.loads(export("firefox", "two"))) == even
     kiln("export", "--format", "sysprof", "-o", "capture", "two")
     assert folded("capture") == even
+    packets = protobuf(export("perfetto", "two"))[1]
+    assert sum(66 in protobuf(packet) for packet in packets) == 80
     assert kiln_json("info", "--json", "two")["samples"] == 50
     assert folded("two", "--focus", "slow") == {"app;slow": 40}
     kiln("merge", "-o", "three", "slow", "two")
