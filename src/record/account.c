@@ -97,6 +97,16 @@ static uint64_t find_unsampled_time(const struct recorder *recorder)
 	return user_only ? missed - at_exits : 0;
 }
 
+/* As when a script starts a daemon. A command that fails or is interrupted has other worries. */
+static bool left_children_running(const struct recorder *recorder)
+{
+	const struct targets *targets = &recorder->targets;
+	const struct dispatch *dispatch = &recorder->dispatch;
+	return targets->command.ended && !targets->command.wait_status && !targets->named.count &&
+	       !targets->machine_wide && !dispatch->tracking_lost && dispatch->exits &&
+	       dispatch->forks >= dispatch->exits;
+}
+
 static void note_access(struct profile *profile, const char *message, enum access access)
 {
 	g_autofree char *remedy = permission_advice(access);
@@ -127,6 +137,11 @@ void recorder_account(struct recorder *recorder)
 			"Some records of new processes and maps were lost, so some samples "
 			"may lack names.",
 			"Do not stop the recorder, and leave it some CPU time.");
+	if (left_children_running(recorder))
+		profile_add_note(
+			profile,
+			"The recording ended with the command, which left processes running.",
+			"Run those in the foreground, or attach to them with -p.");
 	if (dispatch->snapshot.refused)
 		note_access(profile, "The maps of some processes could not be read.",
 			    ACCESS_OTHER_USERS);

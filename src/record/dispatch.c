@@ -148,6 +148,7 @@ static void dispatch_event(struct dispatch *dispatch, struct capture *capture)
 		mapped_files_complete(dispatch->files, capture->ticket, &event->map);
 		break;
 	case EVENT_FORK:
+		dispatch->forks++;
 		dispatch_describe(dispatch, event->fork.parent_pid, event->time);
 		G_GNUC_FALLTHROUGH;
 	case EVENT_EXEC:

@@ -22,6 +22,7 @@ struct dispatch {
 	struct id_map cgroups; /* the ids that it knows */
 	GHashTable *sources;   /* tid to the events that sample it, if it may have two sets */
 	uint64_t lost, exits;
+	uint64_t forks; /* of threads too */
 	uint64_t first_event_weight;
 	bool tracking_lost;
 };

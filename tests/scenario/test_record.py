@@ -139,3 +139,9 @@ def test_shifted_clock():
         pytest.skip("cannot make a time namespace")
     run(*shifted, KILN, "record", *target("spin", 100))
     assert folded().total() > 70
+
+
+@pytest.mark.parametrize("ending, noted", [("", True), ("wait", False)])
+def test_processes_that_outlive_the_command_are_mentioned(ending, noted):
+    done = kiln("record", "--", "sh", "-c", f"sleep 0.5 >/dev/null 2>&1 & {ending}")
+    assert ("left processes running" in done.stderr) == noted
