@@ -63,7 +63,7 @@ bool origin_has_file(struct origin *origin, const struct map_event *map, uint64_
 	 * than it. */
 	int64_t deadline = origin->saved_at ?: INT64_MAX;
 	time = time ?: origin->first_time;
-	if (time || origin->date)
+	if ((time || origin->date) && !is_jitdump_path(map->path))
 		deadline = MIN(deadline, latest_date_of(origin, time));
 	if (nanoseconds(status.st_mtim) > deadline)
 		return false;

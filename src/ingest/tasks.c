@@ -262,7 +262,6 @@ static bool repeats(const struct mapping *old, const struct mapping *new, bool a
 	       (anonymous || old->start - old->file_offset == new->start - new->file_offset);
 }
 
-/* A runtime maps its jitdump file only to say where it is. */
 static void prepare_jit(struct tasks *tasks, struct task *task, const struct map_event *map)
 {
 	if (!task->jit)

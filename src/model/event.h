@@ -77,6 +77,13 @@ struct map_event {
 	bool trust_path; /* there is no build ID, but this machine's file at `path` is the one */
 };
 
+/* A runtime maps its jitdump file only to say where it is, and goes on writing to it. */
+static inline bool is_jitdump_path(const char *path)
+{
+	const char *slash = path ? strrchr(path, '/') : NULL;
+	return slash && g_str_has_prefix(slash, "/jit-") && g_str_has_suffix(slash, ".dump");
+}
+
 struct event {
 	enum event_kind kind;
 	int32_t pid, tid;

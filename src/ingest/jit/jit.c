@@ -29,12 +29,6 @@ struct jit {
 	VEC(struct jit_location) locations;
 };
 
-bool is_jitdump_path(const char *path)
-{
-	const char *slash = path ? strrchr(path, '/') : NULL;
-	return slash && g_str_has_prefix(slash, "/jit-") && g_str_has_suffix(slash, ".dump");
-}
-
 struct jit *jit_create(int32_t pid, uint64_t start_time, bool live, struct jit *parent)
 {
 	struct jit *jit = g_new(struct jit, 1);

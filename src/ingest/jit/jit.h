@@ -31,5 +31,3 @@ void jit_name_locations(struct jit *jit, struct profile *profile, const char *re
 
 /* For a new profile. */
 void jit_forget_locations(struct jit *jit);
-
-bool is_jitdump_path(const char *path);
