@@ -21,6 +21,7 @@ node_t *volatile root;
 static volatile long table[16];
 __thread long depth;
 long imported(long);
+long walk(const node_t *node, long i);
 
 static inline __attribute__((always_inline)) long weigh(const node_t *node, long i)
 {

@@ -1,7 +1,7 @@
 /* Decompresses sections and whole ELF files in memory. */
 #pragma once
 
-#include "binary/image.h"
+#include "base/image.h"
 
 enum compression {
 	COMPRESSION_NONE,

@@ -3,10 +3,10 @@
 
 #include "base/cursor.h"
 #include "base/error.h"
+#include "base/image.h"
 #include "base/once.h"
 #include "base/vec.h"
 #include "binary/binary.h"
-#include "binary/image.h"
 
 #include <elf.h>
 

@@ -196,5 +196,10 @@ struct kiln_error *formats_read(const char *path, struct profile *profile, struc
 	if (!error)
 		error = read_stream((struct import){&stream, is_stdin ? NULL : file, profile, sink},
 				    symbolized);
+	if (image_was_cut(&stream.mapping)) {
+		kiln_error_free(error);
+		error = error_new(KILN_ERROR_FORMAT,
+				  "it was cut short while Kiln read it; try again");
+	}
 	return error_wrap(error, "%s", is_stdin ? "standard input" : file);
 }

@@ -5,7 +5,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -35,10 +34,9 @@ static void close_file(struct stream *stream)
 
 static struct kiln_error *map_file(struct stream *stream, int fd, size_t size)
 {
-	void *mapped = mmap(NULL, size, PROT_READ, MAP_PRIVATE, fd, 0);
-	if (mapped == MAP_FAILED)
+	if (!image_map(&stream->mapping, fd, size))
 		return error_errno(errno, "cannot map it");
-	stream->window = stream->mapping = (struct bytes){mapped, size};
+	stream->window = stream->mapping.bytes;
 	return NULL;
 }
 
@@ -80,8 +78,7 @@ void stream_deinit(struct stream *stream)
 {
 	if (stream->close)
 		stream->close(stream);
-	if (stream->mapping.data)
-		munmap((void *)stream->mapping.data, stream->mapping.size);
+	image_deinit(&stream->mapping);
 	g_free(stream->buffer);
 	*stream = (struct stream){0};
 }
@@ -89,11 +86,10 @@ void stream_deinit(struct stream *stream)
 void stream_release_pages(struct stream *stream)
 {
 	/* Pages that are needed again come back from the page cache. */
-	size_t size = stream->mapping.size;
+	size_t size = stream->mapping.bytes.size;
 	if (stream->needed_from && stream->offset - stream->needed_from <= MOST_KEPT)
 		size = MIN(size, stream->needed_from & ~(uint64_t)0xffff);
-	if (stream->mapping.data)
-		madvise((void *)stream->mapping.data, size, MADV_DONTNEED);
+	image_release(&stream->mapping, bytes_slice(stream->mapping.bytes, 0, size));
 	stream->touched = 0;
 }
 

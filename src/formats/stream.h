@@ -6,6 +6,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/image.h"
 
 #include <time.h>
 
@@ -25,7 +26,7 @@ struct stream {
 	int fd;
 	uint8_t *buffer;
 	size_t capacity;
-	struct bytes mapping;
+	struct image mapping;
 	size_t touched;
 	uint64_t needed_from; /* if not 0, the offset from which bytes will soon be read again */
 };

@@ -69,6 +69,11 @@ def test_frames_of_a_pprof_profile():
     assert "distinct frames" in refusal(zstd(data))
 
 
+def test_frames_of_folded_stacks():
+    lines = (";".join(map(str, range(n, n + 1000))) + " 1\n" for n in range(0, 5_001_000, 1000))
+    assert "distinct frames" in refusal("".join(lines).encode())
+
+
 def test_running_out_of_memory_is_an_error():
     Path("input").write_bytes(zstd(b"a;b 1\nmain" + b";f" * 20_000_000 + b" 1\n"))
     assert "out of memory" in capped("report", "input", status=1, kilobytes=200_000).stderr

@@ -77,6 +77,10 @@ static struct kiln_error *add_line(struct folded_reader *reader, struct text sta
 			return error_new(KILN_ERROR_LIMIT,
 					 "it is past the limit of %d million lines or stack nodes",
 					 IMPORT_MAX_ROWS / 1000000);
+		if (reader->names.strings.count > IMPORT_MAX_FRAMES)
+			return error_new(KILN_ERROR_LIMIT,
+					 "it is past the limit of %d million distinct frames",
+					 IMPORT_MAX_FRAMES / 1000000);
 		if (end == stack.end)
 			break;
 	}

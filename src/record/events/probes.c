@@ -5,8 +5,8 @@
 #include "record/events/probes.h"
 
 #include "base/cleanup.h"
+#include "base/image.h"
 #include "base/output.h"
-#include "binary/image.h"
 #include "binary/symbols.h"
 #include "record/events/pmu.h"
 #include "record/events/tracepoints.h"

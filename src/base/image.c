@@ -1,4 +1,4 @@
-#include "binary/image.h"
+#include "base/image.h"
 
 #include "base/once.h"
 
