@@ -9,9 +9,10 @@ from pathlib import Path
 
 @contextlib.contextmanager
 def own_cgroup():
-    """Yields its folder, or None without root and a cgroup v2 mount."""
-    mount = re.search(r"^\S+ (\S+) cgroup2 ", Path("/proc/mounts").read_text(), re.M)
-    if not mount or not os.access(mount[1], os.W_OK):
+    """Yields its folder, or None unless perf events use cgroup v2 and this user may make one."""
+    mounts = Path("/proc/mounts").read_text()
+    mount = re.search(r"^\S+ (\S+) cgroup2 ", mounts, re.M)
+    if not mount or "perf_event" in mounts or not os.access(mount[1], os.W_OK):
         yield None
         return
     folder = Path(mount[1]) / f"kiln-{uuid.uuid4().hex[:8]}.service"
@@ -19,7 +20,8 @@ def own_cgroup():
     try:
         yield folder
     finally:
-        folder.rmdir()
+        for below, _, _ in os.walk(folder, topdown=False):
+            os.rmdir(below)
 
 
 def inside(folder, *command):

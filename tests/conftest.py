@@ -3,6 +3,7 @@ import shutil
 import tempfile
 
 import pytest
+from cgroups import own_cgroup
 from harness import BUILD
 
 
@@ -20,3 +21,11 @@ def scratch(monkeypatch):
     monkeypatch.setenv("DEBUGINFOD_URLS", "")
     yield
     shutil.rmtree(folder, ignore_errors=True)
+
+
+@pytest.fixture
+def cgroup():
+    with own_cgroup() as folder:
+        if not folder:
+            pytest.skip("needs root, and perf events on cgroup v2")
+        yield folder

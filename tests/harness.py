@@ -51,6 +51,14 @@ def ordinary_user_command(user=NOBODY):
     return ["setpriv", f"--reuid={user}", f"--regid={user}", "--clear-groups", str(copy)]
 
 
+def agent_capabilities():
+    """Flags with which setpriv keeps what the agent's systemd unit grants."""
+    unit = (ROOT / "packaging/kiln-agent.service.in").read_text()
+    names = re.search(r"^AmbientCapabilities=(.*)", unit, re.M)[1].lower().split()
+    capabilities = ",".join(name.replace("cap_", "+") for name in names)
+    return [f"--inh-caps={capabilities}", f"--ambient-caps={capabilities}"]
+
+
 def kiln(*arguments, ordinary=False, **options):
     return run(*(ordinary_user_command() if ordinary else [KILN]), *arguments, **options)
 

@@ -92,13 +92,6 @@ struct kiln_error *kiln_process_maps(int32_t pid, struct kiln_symbolizer *symbol
 	return NULL;
 }
 
-static struct kiln_error *hidden_kernel(void)
-{
-	return permission_advise(
-		error_new(KILN_ERROR_PERMISSION, "cannot read the kernel's addresses"),
-		ACCESS_KERNEL_SYMBOLS);
-}
-
 struct kiln_error *kiln_kernel_maps(struct kiln_maps **maps)
 {
 	static const enum kiln_map_kind kinds[] = {
@@ -109,7 +102,7 @@ struct kiln_error *kiln_kernel_maps(struct kiln_maps **maps)
 	CLEANUP(kernel_layout_deinit) struct kernel_layout layout = {0};
 	kernel_layout_read(&layout);
 	if (layout.restricted)
-		return hidden_kernel();
+		return permission_kernel_hidden();
 	*maps = kiln_maps_create();
 	vec_for_each (range, &layout.ranges) {
 		struct kiln_map map = {range->start, range->end, .path = range->name,
@@ -132,5 +125,5 @@ struct kiln_error *kiln_kernel_for_each_symbol(struct kiln_symbolizer *symbolize
 		struct kiln_symbol symbol = public_kernel_symbol(entry);
 		visit(context, &symbol, entry->module);
 	}
-	return table->symbols.count ? NULL : hidden_kernel();
+	return table->symbols.count ? NULL : permission_kernel_hidden();
 }

@@ -1,5 +1,7 @@
 #include "cli/push_options.h"
 
+#include "cli/arguments.h"
+
 #include <stdlib.h>
 
 #define SECRET_VARIABLE "KILN_PUSH_SECRET"
@@ -49,7 +51,6 @@ static void add_label(struct push_options *push, const char *text, struct argp_s
 static error_t parse(int key, char *argument, struct argp_state *state)
 {
 	struct push_options *push = state->input;
-	guint64 seconds = 0;
 	switch (key) {
 	case ARGP_KEY_INIT:
 		push->server.timeout = DEFAULT_TIMEOUT;
@@ -81,9 +82,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		push->server.ca_file = argument;
 		break;
 	case KEY_TIMEOUT:
-		if (!g_ascii_string_to_unsigned(argument, 10, 1, LONGEST_TIMEOUT, &seconds, NULL))
-			argp_error(state, "--timeout takes 1 to %d seconds", LONGEST_TIMEOUT);
-		push->server.timeout = (unsigned)seconds;
+		push->server.timeout = parse_number(state, argument, LONGEST_TIMEOUT, "the timeout");
 		break;
 	case KEY_SERVICE:
 		if (!*argument)

@@ -1,5 +1,7 @@
 #include "cli/record_options.h"
 
+#include "cli/arguments.h"
+
 enum { KEY_DURATION = 0x200, KEY_WALL, KEY_NO_BPF, KEY_STACK_SIZE };
 
 static const struct argp_option option_list[] = {
@@ -19,35 +21,6 @@ static const struct argp_option option_list[] = {
 	{"stack-size", KEY_STACK_SIZE, "BYTES", 0, "Copy at most this much of each stack", 0},
 	{0},
 };
-
-static uint64_t parse_number(struct argp_state *state, const char *text, uint64_t most,
-			     const char *what)
-{
-	guint64 number = 0;
-	if (!g_ascii_string_to_unsigned(text, 10, 1, most, &number, NULL))
-		argp_error(state,
-			   "%s must be a whole number from 1 to %" G_GUINT64_FORMAT ", not '%s'",
-			   what, most, text);
-	return number;
-}
-
-static uint64_t parse_duration(struct argp_state *state, const char *text)
-{
-	static const struct {
-		const char *suffix;
-		double nanoseconds;
-	} units[] = {{"", 1e9}, {"s", 1e9}, {"ms", 1e6}, {"m", 60e9}, {"h", 3600e9}};
-	char *end;
-	double value = g_ascii_strtod(text, &end);
-	for (size_t i = 0; i < G_N_ELEMENTS(units); i++) {
-		double nanoseconds = value * units[i].nanoseconds;
-		if (g_str_equal(end, units[i].suffix) && nanoseconds >= 1 && nanoseconds < 1e18)
-			return (uint64_t)nanoseconds;
-	}
-	argp_error(state, "the duration must be a time such as 10, 0.5, 200ms or 5m, not '%s'",
-		   text);
-	return 0;
-}
 
 static void parse_ids(struct argp_state *state, const char *text, bool threads)
 {

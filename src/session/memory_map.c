@@ -102,9 +102,7 @@ struct kiln_error *memory_map_of_kernel(struct memory_map *map, struct binary_st
 	CLEANUP(kernel_layout_deinit) struct kernel_layout layout = {0};
 	kernel_layout_read(&layout);
 	if (layout.restricted)
-		return permission_advise(
-			error_new(KILN_ERROR_PERMISSION, "cannot read the kernel's addresses"),
-			ACCESS_KERNEL_SYMBOLS);
+		return permission_kernel_hidden();
 	struct utsname system = {0};
 	uname(&system);
 	map->is_kernel = true;

@@ -196,3 +196,8 @@ struct kiln_error *permission_advise(struct kiln_error *error, enum access acces
 	g_autofree char *advice = error ? permission_advice(access) : NULL;
 	return error_advise(error, "%s", advice);
 }
+
+struct kiln_error *permission_kernel_hidden(void)
+{
+	return permission_advise(error_new(KILN_ERROR_PERMISSION, "cannot read the kernel's addresses"), ACCESS_KERNEL_SYMBOLS);
+}

@@ -41,3 +41,6 @@ char *permission_advice(enum access access);
 
 /* Adds that advice to `error` and returns it. NULL stays NULL. */
 MUST_USE struct kiln_error *permission_advise(struct kiln_error *error, enum access access);
+
+/* The error, with advice, for a user from whom the kernel hides its addresses. */
+MUST_USE struct kiln_error *permission_kernel_hidden(void);

@@ -10,8 +10,17 @@ import time
 from pathlib import Path
 
 import pytest
-from cgroups import inside, own_cgroup
-from harness import KILN, ROOT, build, kiln, kiln_json, need, ordinary_user_command, run
+from cgroups import inside
+from harness import (
+    KILN,
+    agent_capabilities,
+    build,
+    kiln,
+    kiln_json,
+    need,
+    ordinary_user_command,
+    run,
+)
 
 pytest.importorskip("google.protobuf")
 from stand_in import StandIn  # noqa: E402
@@ -22,6 +31,13 @@ BUSY = """
 INLINE void inner(void) { WORK(20); }
 NOINLINE void serve(void) { inner(); }
 int main(void) { for (;;) serve(); }
+"""
+READER = """
+#include "work.h"
+#include <stdio.h>
+static char text[1 << 24];
+INLINE void inner(void) { WORK(2); }
+int main(void) { for (FILE *f = fopen("/dev/zero", "r"); fread(text, 1, sizeof text, f);) inner(); }
 """
 
 
@@ -61,8 +77,17 @@ def push(server, *flags, secret="", **options):
 
 
 @contextlib.contextmanager
+def running(*command):
+    with subprocess.Popen(command) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
 def agent(*flags, stop=signal.SIGTERM):
-    with subprocess.Popen([build(BUSY)]) as target, open("agent.log", "a") as log:
+    with running(build(BUSY)) as target, open("agent.log", "a") as log:
         command = [KILN, "agent", "--interval", "0.2", "-F", "199", "-p", str(target.pid), *flags]
         process = subprocess.Popen(command, stderr=log)
         try:
@@ -70,7 +95,6 @@ def agent(*flags, stop=signal.SIGTERM):
         finally:
             process.send_signal(stop)
             status = process.wait(30)
-            target.kill()
     assert status == (0 if stop == signal.SIGTERM else -stop), Path("agent.log").read_text()
 
 
@@ -205,45 +229,24 @@ def test_agent_keeps_profiles_that_merge():
     assert "inner" in kiln("report", "all.kiln").stdout
 
 
-def test_the_units_capabilities_are_enough_for_another_users_service(server):
+def test_the_units_capabilities_are_enough_for_another_users_service(server, cgroup):
     """The agent runs as its systemd unit would start it, but on one cgroup."""
-    unit = (ROOT / "packaging/kiln-agent.service.in").read_text()
-    names = re.search(r"^AmbientCapabilities=(.*)", unit, re.M)[1].lower().split()
-    capabilities = ",".join(name.replace("cap_", "+") for name in names)
     os.mkdir("private", 0o700)
-    program = build(
-        BUSY.replace("inner();", "inner(); read(0, text, sizeof text);").replace(
-            "\n", "\n#include <unistd.h>\nstatic char text[1 << 24];\n", 1
-        ),
-        output="private/prog",
-    )
-    with own_cgroup() as cgroup, open("/dev/zero") as zeros:
-        if not cgroup:
-            pytest.skip("needs root and cgroup v2")
-        setpriv, *drop = ordinary_user_command()
-        keep = [f"--inh-caps={capabilities}", f"--ambient-caps={capabilities}"]
-        with subprocess.Popen(inside(cgroup, program), stdin=zeros) as target:
-            flags = ["--cgroup", cgroup, "--duration", "1", "-F", "499", "--spool-dir", "spool"]
-            done = run(
-                setpriv, *keep, *drop, "agent", "--server", server.up().url, *flags, status=None
-            )
-            target.kill()
-    assert done.returncode == 0, done.stderr
+    program = build(READER, output="private/prog")
+    setpriv, *drop = ordinary_user_command()
+    flags = ["--cgroup", cgroup, "--duration", "1", "-F", "499", "--spool-dir", "spool"]
+    with running(*inside(cgroup, program)):
+        run(setpriv, *agent_capabilities(), *drop, "agent", "--server", server.up().url, *flags)
     upload = max(server.uploads.values(), key=lambda upload: len(upload.pprof))
     assert upload.labels["cgroup"].endswith(cgroup.name)
     assert upload.labels["service_name"] == cgroup.stem
     assert re.search(r"(?s)(?=.* inner )(?=.* vfs_read )", pprof_raw(upload))
 
 
-def test_a_renewed_recording_counts_each_sample_once():
-    with own_cgroup() as cgroup:
-        if not cgroup:
-            pytest.skip("needs root and cgroup v2")
-        with subprocess.Popen(inside(cgroup, build(BUSY))) as target:
-            flags = ["--interval", "0.1", "--renew", "0.1", "--duration", "1.2", "-F", "499"]
-            done = kiln("agent", "--cgroup", cgroup, "--output-dir", "kept", *flags, status=None)
-            target.kill()
-    assert done.returncode == 0, done.stderr
+def test_a_renewed_recording_counts_each_sample_once(cgroup):
+    flags = ["--interval", "0.1", "--renew", "0.1", "--duration", "1.2", "-F", "499"]
+    with running(*inside(cgroup, build(BUSY))):
+        kiln("agent", "--cgroup", cgroup, "--output-dir", "kept", *flags)
     files = sorted(Path("kept").iterdir())
     assert len(files) >= 3
     scripts = "".join(kiln("export", "--format", "script", path).stdout for path in files)

@@ -73,25 +73,9 @@ def test_limit_on_open_files_is_raised_or_named():
         run("prlimit", f"--nofile={advised}", *command)
 
 
-@pytest.fixture
-def cgroup():
-    need_root()
-    mounts = [line.split() for line in Path("/proc/mounts").read_text().splitlines()]
-    roots = [mount[1] for mount in mounts if mount[2] == "cgroup2"]
-    if not roots or any("perf_event" in mount[3] for mount in mounts):
-        pytest.skip("perf events do not use cgroup v2 here")
-    folder = Path(roots[0], f"kiln-test-{os.getpid()}")
-    try:
-        (folder / "inner").mkdir(parents=True)
-    except OSError as error:
-        pytest.skip(f"cannot make a cgroup: {error}")
-    yield folder
-    (folder / "inner").rmdir()
-    folder.rmdir()
-
-
 @pytest.mark.parametrize("joins_late", [False, True], ids=["member", "newcomer"])
 def test_cgroup(cgroup, joins_late):
+    (cgroup / "inner").mkdir()
     with started(*target("spin", 60000)) as inside, started(*target("pair", 60000)):
         members = cgroup / "inner" / "cgroup.procs"
         inside.stdout.readline()

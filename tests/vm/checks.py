@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 from guest import Guest
-from harness import assert_share, folded, kiln, kiln_json, run, share
+from harness import agent_capabilities, assert_share, folded, kiln, kiln_json, run, share
 from image import Image
 
 CHAIN = r"^subject;_start;.*main;spin;middle;leaf"
@@ -258,3 +258,17 @@ def test_each_fix_that_doctor_names_works(guest):
         assert doctor(guest)[check]["ok"]
         stacks = recorded(guest, command, ordinary=True)
         assert (share(stacks, r"vfs_read_\[k\]") > 0) if flags else stacks
+
+
+def test_agent_on_the_whole_machine_with_its_units_capabilities(guest):
+    if not guest.image.native:
+        pytest.skip("the cross-built guest has no setpriv")
+    user = (
+        f"full-setpriv {' '.join(agent_capabilities())} --reuid=65534 --regid=65534 --clear-groups"
+    )
+    agent = f"{user} kiln agent -F 99 --duration 2 --output-dir kept"
+    guest.run("sysctl -w kernel.perf_event_paranoid=3")
+    assert "perf_event_paranoid" in guest.run(agent, status=1).stderr
+    guest.run("sysctl -w kernel.perf_event_paranoid=2")
+    stacks = recorded(guest, f"{START.format('spin 100000')}; {agent}; cp kept/*.kiln profile.kiln")
+    assert_share(of_thread(stacks, "subject"), CHAIN)

@@ -108,6 +108,8 @@ endian = 'little'
         self.add_needs(self.add(kiln, "bin/kiln"))
         subprocess.check_call([f"{self.triplet}-strip", "-g", self.root / "bin/kiln"])
         self.add_library("libbpf.so.1")
+        if self.native:
+            self.add_needs(self.add(shutil.which("setpriv"), "bin/full-setpriv"))
         flags = ["-O2", "-g", "-fomit-frame-pointer", "-no-pie", "-pthread"]
         source, program = PROGRAMS / "subject.c", self.root / "bin/subject"
         subprocess.check_call([f"{self.triplet}-gcc", *flags, source, "-o", program])

@@ -1,9 +1,11 @@
 /* kiln agent: continuous profiling, to Pyroscope or to a folder. */
 #include "fleet/agent.h"
+#include "cli/arguments.h"
 #include "cli/push_options.h"
 #include "cli/record_options.h"
 #include "cli/record_signals.h"
 #include "cli/search_options.h"
+#include "record/clock.h"
 
 enum { KEY_INTERVAL = 0x400, KEY_OUTPUT_DIR, KEY_SPOOL_DIR, KEY_MAX_SIZE, KEY_RENEW };
 
@@ -12,7 +14,7 @@ struct arguments {
 	struct push_options push;
 	struct search_options search;
 	const char *output_dir, *spool_dir;
-	double interval, renewal, megabytes;
+	uint64_t interval, renewal, max_size;
 };
 
 static const struct argp_option options[] = {
@@ -25,13 +27,13 @@ static const struct argp_option options[] = {
 	{0},
 };
 
-static double parse_number(struct argp_state *state, const char *text, double least, double most)
+static uint64_t parse_megabytes(struct argp_state *state, const char *text)
 {
 	char *end;
 	double value = g_ascii_strtod(text, &end);
-	if (*end || !(value >= least && value <= most))
-		argp_error(state, "'%s' is not a number from %g to %.0f", text, least, most);
-	return value;
+	if (*end || !(value > 0 && value <= 1e9))
+		argp_error(state, "'%s' is not a number of megabytes", text);
+	return (uint64_t)(value * 1e6);
 }
 
 static error_t parse(int key, char *argument, struct argp_state *state)
@@ -44,10 +46,12 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		state->child_inputs[2] = &arguments->search;
 		break;
 	case KEY_INTERVAL:
-		arguments->interval = parse_number(state, argument, 0.05, 86400);
+		arguments->interval = parse_duration(state, argument);
+		if (arguments->interval < 50 * MILLISECOND)
+			argp_error(state, "the interval must be at least 50ms");
 		break;
 	case KEY_RENEW:
-		arguments->renewal = parse_number(state, argument, 0.05, 1e9);
+		arguments->renewal = parse_duration(state, argument);
 		break;
 	case KEY_OUTPUT_DIR:
 		arguments->output_dir = argument;
@@ -56,7 +60,7 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		arguments->spool_dir = argument;
 		break;
 	case KEY_MAX_SIZE:
-		arguments->megabytes = parse_number(state, argument, 0.001, 1e9);
+		arguments->max_size = parse_megabytes(state, argument);
 		break;
 	case ARGP_KEY_END:
 		if (!arguments->push.server.url == !arguments->output_dir)
@@ -99,12 +103,12 @@ static struct kiln_error *serve(struct arguments *arguments, struct push_client 
 		.settings = arguments->record.settings,
 		.search = {arguments->search.symfs, arguments->search.debug_dirs,
 			   {.warning = cli_reporter().warning}},
-		.interval = (uint64_t)(arguments->interval * 1e9),
-		.renewal = (uint64_t)(arguments->renewal * 1e9),
+		.interval = arguments->interval,
+		.renewal = arguments->renewal,
 		.client = client,
 		.labels = arguments->push.labels,
 		.folder = arguments->output_dir ?: arguments->spool_dir ?: spool,
-		.folder_limit = (uint64_t)(arguments->megabytes * 1e6),
+		.folder_limit = arguments->max_size,
 		.want_end = record_signals_want_end,
 	};
 	struct record_settings *settings = &agent.settings;
@@ -119,7 +123,7 @@ static struct kiln_error *serve(struct arguments *arguments, struct push_client 
 
 static int run(int argc, char **argv)
 {
-	struct arguments arguments = {.interval = 15, .renewal = 3600, .megabytes = 512};
+	struct arguments arguments = {.interval = 15 * SECOND, .renewal = 3600 * SECOND, .max_size = 512000000};
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
 	struct push_client *client = NULL;
 	struct kiln_error *error = NULL;
