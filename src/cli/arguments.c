@@ -2,8 +2,7 @@
 
 #include <glib.h>
 
-uint64_t parse_number(struct argp_state *state, const char *text, uint64_t most,
-			     const char *what)
+uint64_t parse_number(struct argp_state *state, const char *text, uint64_t most, const char *what)
 {
 	guint64 number = 0;
 	if (!g_ascii_string_to_unsigned(text, 10, 1, most, &number, NULL))
@@ -26,7 +25,6 @@ uint64_t parse_duration(struct argp_state *state, const char *text)
 		if (g_str_equal(end, units[i].suffix) && nanoseconds >= 1 && nanoseconds < 1e18)
 			return (uint64_t)nanoseconds;
 	}
-	argp_error(state, "a duration must be a time such as 10, 0.5, 200ms or 5m, not '%s'",
-		   text);
+	argp_error(state, "a duration must be a time such as 10, 0.5, 200ms or 5m, not '%s'", text);
 	return 0;
 }

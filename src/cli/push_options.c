@@ -82,7 +82,8 @@ static error_t parse(int key, char *argument, struct argp_state *state)
 		push->server.ca_file = argument;
 		break;
 	case KEY_TIMEOUT:
-		push->server.timeout = parse_number(state, argument, LONGEST_TIMEOUT, "the timeout");
+		push->server.timeout =
+			parse_number(state, argument, LONGEST_TIMEOUT, "the timeout");
 		break;
 	case KEY_SERVICE:
 		if (!*argument)

@@ -199,5 +199,7 @@ struct kiln_error *permission_advise(struct kiln_error *error, enum access acces
 
 struct kiln_error *permission_kernel_hidden(void)
 {
-	return permission_advise(error_new(KILN_ERROR_PERMISSION, "cannot read the kernel's addresses"), ACCESS_KERNEL_SYMBOLS);
+	return permission_advise(
+		error_new(KILN_ERROR_PERMISSION, "cannot read the kernel's addresses"),
+		ACCESS_KERNEL_SYMBOLS);
 }

@@ -123,7 +123,8 @@ static struct kiln_error *serve(struct arguments *arguments, struct push_client 
 
 static int run(int argc, char **argv)
 {
-	struct arguments arguments = {.interval = 15 * SECOND, .renewal = 3600 * SECOND, .max_size = 512000000};
+	struct arguments arguments = {
+		.interval = 15 * SECOND, .renewal = 3600 * SECOND, .max_size = 512000000};
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, &arguments);
 	struct push_client *client = NULL;
 	struct kiln_error *error = NULL;
