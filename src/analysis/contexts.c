@@ -38,8 +38,9 @@ static void join_runs(const struct diff *diff, struct tree *tree)
 							 node->key, node->marks);
 			tree_builder_add(
 				&builder, branches[i],
-				(struct cost){(uint64_t)((double)node->self.weight * factor),
-					      node->self.samples});
+				(struct cost){
+					(uint64_t)fmin((double)node->self.weight * factor, 0x1p40),
+					node->self.samples});
 		}
 	}
 	tree_build(tree, &builder);

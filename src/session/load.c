@@ -24,6 +24,25 @@ static struct kiln_error *check_inline_frames(const struct profile *profile)
 		INLINE_ALLOWANCE / 1000000, INLINE_FRAMES_PER_NODE);
 }
 
+/* A sum that wrapped around would make every share wrong. */
+static bool sum_overflows(const uint64_t *values, size_t count)
+{
+	uint64_t sum = 0;
+	array_for_each (value, values, count)
+		if (__builtin_add_overflow(sum, *value, &sum))
+			return true;
+	return false;
+}
+
+static struct kiln_error *check_totals(const struct samples *samples)
+{
+	if (sum_overflows(samples->weight, samples->count) ||
+	    sum_overflows(samples->counts, samples->count))
+		return error_new(KILN_ERROR_LIMIT,
+				 "its weights add up to 2^64 or more; scale them down");
+	return NULL;
+}
+
 /* Reads `bytes` if `path` is NULL. */
 static struct kiln_error *load(const char *path, struct bytes bytes, struct binary_store *store,
 			       struct profile **profile)
@@ -42,7 +61,8 @@ static struct kiln_error *load(const char *path, struct bytes bytes, struct bina
 	if (!symbolized)
 		symbolize_profile(loaded, store, false);
 	profile_name_unresolved(loaded);
-	TRY(error_wrap(check_inline_frames(loaded), "%s", path ? path : "the profile"));
+	TRY(error_wrap(check_totals(&loaded->samples) ?: check_inline_frames(loaded), "%s",
+		       path ? path : "the profile"));
 	*profile = g_steal_pointer(&loaded);
 	return NULL;
 }

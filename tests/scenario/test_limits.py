@@ -74,6 +74,13 @@ def test_frames_of_folded_stacks():
     assert "distinct frames" in refusal("".join(lines).encode())
 
 
+def test_weights_whose_sum_wraps_around():
+    made = made_profile.MadeProfile()
+    for name in "abcde":
+        made.add([name], 0, weight=1 << 62)
+    assert "add up" in refusal(made.write().read_bytes())
+
+
 def test_running_out_of_memory_is_an_error():
     Path("input").write_bytes(zstd(b"a;b 1\nmain" + b";f" * 20_000_000 + b" 1\n"))
     assert "out of memory" in capped("report", "input", status=1, kilobytes=200_000).stderr
