@@ -11,8 +11,9 @@ kiln-merge - join profiles from several runs or machines
 # DESCRIPTION
 
 Joins profiles of any format that Kiln reads into one. Modules with one build ID
-become one, and events with one name and unit add up. All profiles start at the
-same moment.
+become one, and events with one name and unit add up. Separate runs start at the
+same moment. Consecutive pieces of one recording, as *kiln-agent*(1) writes them,
+follow each other and count as one profile.
 
 Each profile's processes get the label *source*, and *host* where it is known.
 *kiln report --sort label* groups by labels, and *--label* filters by them.

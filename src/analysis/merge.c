@@ -217,6 +217,10 @@ static void copy_tasks(struct copy *copy, const struct merge_label *labels, size
 		process.name = copy_string(copy, process.name);
 		process.forked_from =
 			process.forked_from ? copy->processes[process.forked_from] : 0;
+		struct pieces *pieces = &copy->merger->pieces;
+		vec_last(&pieces->inputs)->has_chosen_labels |= process.labels != 0;
+		vec_resize(&pieces->process_starts, copy->to->processes.count);
+		vec_push(&pieces->process_starts, process.start_time);
 		process.labels = relabel(copy, process.labels, labels, label_count);
 		process.start_time = shift_time(copy, process.start_time);
 		copy->processes[i] = profile_add_process(copy->to, process);
@@ -355,6 +359,28 @@ static void copy_info(struct copy *copy)
 				 profile_string(copy->from, note->remedy));
 }
 
+static struct piece *begin_piece(const struct copy *copy)
+{
+	const struct profile_info *info = &copy->from->info;
+	struct piece piece = {.host = info->start_realtime ? copy_string(copy, info->host) : 0,
+			      .start_time = info->start_time,
+			      .end_time = info->end_time,
+			      .samples.first = copy->to->samples.count,
+			      .processes.first = copy->to->processes.count,
+			      .threads.first = copy->to->threads.count,
+			      .mappings.first = copy->to->mappings.count};
+	vec_push(&copy->merger->pieces.inputs, piece);
+	return vec_last(&copy->merger->pieces.inputs);
+}
+
+static void end_piece(struct piece *piece, const struct profile *to)
+{
+	piece->samples.end = to->samples.count;
+	piece->processes.end = to->processes.count;
+	piece->threads.end = to->threads.count;
+	piece->mappings.end = to->mappings.count;
+}
+
 struct kiln_error *merger_add(struct merger *merger, const struct profile *from,
 			      const struct merge_label *labels, size_t label_count)
 {
@@ -369,6 +395,9 @@ struct kiln_error *merger_add(struct merger *merger, const struct profile *from,
 #define NEW_IDS(table) (copy.table = arena_new(&arena, uint32_t, from->table.count))
 	NEW_IDS(modules), NEW_IDS(functions), NEW_IDS(frames), NEW_IDS(locations), NEW_IDS(stacks);
 	NEW_IDS(labels), NEW_IDS(processes), NEW_IDS(threads), NEW_IDS(events);
+	struct piece *piece = begin_piece(&copy);
+	array_for_each (label, labels, label_count)
+		piece->has_chosen_labels |= label->replaces;
 	copy_events(&copy);
 	note_rates(&copy);
 	copy_info(&copy);
@@ -383,14 +412,21 @@ struct kiln_error *merger_add(struct merger *merger, const struct profile *from,
 		sample.data.module = copy_module(&copy, sample.data.module);
 		samples_add(&to->samples, &sample);
 	}
+	end_piece(piece, to);
 	vec_deinit(&copy.pending);
 	arena_deinit(&arena);
 	merger->count++;
 	return NULL;
 }
 
+void merger_finish(struct merger *merger)
+{
+	pieces_join(&merger->pieces, merger->profile);
+}
+
 void merger_deinit(struct merger *merger)
 {
+	pieces_deinit(&merger->pieces);
 	vec_deinit(&merger->builds);
 	vec_deinit(&merger->periods);
 	intern_index_deinit(&merger->build_index);

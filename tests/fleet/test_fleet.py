@@ -228,6 +228,20 @@ def test_agent_keeps_profiles_that_merge():
     assert kiln_json("info", "--json", "all.kiln")["samples"] == sum(counts) > 0
     assert "inner" in kiln("report", "all.kiln").stdout
 
+    def shape(*inputs):
+        kiln("merge", "-o", "out.kiln", *inputs)
+        info = kiln_json("info", "--json", "out.kiln")
+        return info["duration_ns"], info["processes"], info["threads"]
+
+    durations = [kiln_json("info", "--json", path)["duration_ns"] for path in files]
+    _, processes, threads = shape(files[1])
+    assert shape(*files[:0:-1]) == shape(*files[1:]) == (sum(durations[1:]), processes, threads)
+    assert shape(*files)[0] == sum(durations)
+    first = kiln_json("report", "--json", "--time", f"0,{durations[0] / 1e9:.9f}", "out.kiln")
+    assert abs(first["samples"] - counts[0]) <= 2
+    assert shape(files[0], files[2])[0] == max(durations[0], durations[2])
+    assert shape("-l", "a", "-l", "b", *files[1:3])[0] == sum(durations[1:3])
+
 
 def test_the_units_capabilities_are_enough_for_another_users_service(server, cgroup):
     """The agent runs as its systemd unit would start it, but on one cgroup."""

@@ -95,6 +95,7 @@ static struct kiln_error *merge(const struct merge_options *options)
 	CLEANUP(merger_deinit) struct merger merger = {profile};
 	for (size_t i = 0; i < options->path_count; i++)
 		TRY(add_file(&merger, options, i));
+	merger_finish(&merger);
 	CLEANUP(output_deinit) struct output output = {0};
 	TRY(output_open(&output, options->output, 0600));
 	TRY(kiln_file_write(profile, &output));
