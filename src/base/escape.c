@@ -71,6 +71,15 @@ static bool append_if_harmless(GString *out, const char *text)
 	return true;
 }
 
+void escape_utf8(GString *out, const char *text)
+{
+	for (const char *end; !g_utf8_validate(text, -1, &end); text = end + 1) {
+		g_string_append_len(out, text, end - text);
+		g_string_append_printf(out, "\\x%02x", (guchar)*end);
+	}
+	g_string_append(out, text);
+}
+
 void escape_text(GString *out, const char *text)
 {
 	if (append_if_harmless(out, text))

@@ -6,6 +6,9 @@
 
 #include <glib.h>
 
+/* For binary formats, whose strings need only be UTF-8. */
+void escape_utf8(GString *out, const char *text);
+
 /* For terminals and line formats: control and direction-changing characters become \xNN too. */
 void escape_text(GString *out, const char *text);
 

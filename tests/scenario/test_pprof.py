@@ -181,4 +181,4 @@ def test_real_pprof_reads_an_export():
 def test_names_that_are_not_utf8_are_made_valid():
     save(b"thread\xff;caf\xe9 2\n")
     kiln("export", "--format", "pprof", "-o", "out.pb.gz", "input")
-    assert folded("out.pb.gz") == {"thread\ufffd;caf\ufffd": 2}
+    assert folded("out.pb.gz") == {r"thread\xff;caf\xe9": 2}

@@ -1,5 +1,6 @@
 #include "formats/pprof/encoder.h"
 
+#include "base/escape.h"
 #include "formats/pprof/schema.h"
 #include "formats/protobuf.h"
 
@@ -61,9 +62,11 @@ void pprof_encoder_flush_if_full(struct pprof_encoder *encoder)
 uint32_t pprof_encoder_string(struct pprof_encoder *encoder, const char *text)
 {
 	/* Most protobuf libraries refuse a message with a string that is not UTF-8. */
-	g_autofree char *valid =
-		g_utf8_validate(text, -1, NULL) ? NULL : g_utf8_make_valid(text, -1);
-	return string_table_intern(&encoder->strings, valid ?: text, strlen(valid ?: text));
+	if (g_utf8_validate(text, -1, NULL))
+		return string_table_intern(&encoder->strings, text, strlen(text));
+	g_autoptr(GString) valid = g_string_new(NULL);
+	escape_utf8(valid, text);
+	return string_table_intern(&encoder->strings, valid->str, valid->len);
 }
 
 static void append_string(struct pprof_encoder *encoder, unsigned field, uint32_t string)

@@ -1,5 +1,6 @@
 #include "formats/sysprof/sysprof_write.h"
 
+#include "base/escape.h"
 #include "base/cleanup.h"
 #include "formats/sysprof/schema.h"
 #include "formats/writers.h"
@@ -45,8 +46,11 @@ static void pad_to(GString *out, size_t size)
 /* Sysprof shows names with GTK, which needs UTF-8. */
 static void append_text(GString *out, const char *text)
 {
-	g_autofree char *valid = g_utf8_make_valid(text, (gssize)strnlen(text, MAX_NAME_SIZE));
-	g_string_append_len(out, valid, (gssize)strlen(valid) + 1);
+	size_t start = out->len;
+	escape_utf8(out, text);
+	const char *end;
+	g_utf8_validate_len(out->str + start, MIN(out->len - start, MAX_NAME_SIZE), &end);
+	g_string_append_c(g_string_truncate(out, (size_t)(end - out->str)), '\0');
 }
 
 static void write_frame(struct sysprof_writer *writer, enum sysprof_frame_type type, int32_t pid,
