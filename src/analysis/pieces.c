@@ -12,7 +12,7 @@ struct place {
 struct joiner {
 	const struct pieces *pieces;
 	struct profile *profile;
-	struct profile old; /* its processes, threads and mappings only */
+	struct profile old;	       /* its processes, threads and mappings only */
 	uint32_t *processes, *threads; /* the new id of each old row */
 	struct id_map latest;	       /* by head and pid: the last old process */
 };

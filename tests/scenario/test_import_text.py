@@ -178,14 +178,62 @@ def test_a_java_root_is_a_function():
     assert folded("--focus", "^App.main$", "input").total() == 2
 
 
-def test_two_weights_on_each_line_are_pointed_out():
-    stacks_of("t;a 3 5\nt;b 0 7\n")
-    assert "two numbers" in kiln("report", "input").stdout
-    stacks_of("t;line 3 5\nt;b 7\n")
-    assert "two numbers" not in kiln("report", "input").stdout
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("t;a 3 5\nt;b 0 7\n", "differential"),
+        ("t;a 3 0\n", "differential"),
+        ("            prog  1234 \n       Worker 12  1235\r\n", "perf script"),
+        ("prog 81234 \nprog 81234 \n", "perf script"),
+    ],
+)
+def test_text_that_only_looks_folded_is_refused(text, cause):
+    Path("input").write_text(text)
+    assert cause in kiln("report", "input", status=1).stderr
+
+
+@pytest.mark.parametrize(
+    "stacks",
+    [
+        {"t;line 3": 5, "t;b": 7},
+        {"t;pass 1": 5, "t;pass 2": 7},
+        {"t;pass 1": 5, "t;pass 1;step 4": 7},
+        {"t;a.c 10;b.c 20": 5},
+    ],
+)
+def test_frames_may_end_in_numbers(stacks):
+    assert stacks_of("".join(f"{stack} {weight}\n" for stack, weight in stacks.items())) == stacks
+
+
+def test_a_semicolon_keeps_a_number_in_a_name():
+    assert stacks_of("t;pass 1; 5\n") == {"t;pass 1": 5}
 
 
 @pytest.mark.parametrize("event", ["offcpu-time", "wall-clock"])
 def test_waits_count_by_their_length(event):
     text = f"app 7 1.1: 9000 {event}:\n\t 10 a (/a)\n\napp 7 1.2: 2000 {event}:\n\t 20 b (/a)\n"
     assert stacks_of(text) == {"app;a": 9, "app;b": 2}
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "callgrind",
+        "csv",
+        "firefox",
+        "folded",
+        "perfetto",
+        "pprof",
+        "script",
+        "speedscope",
+        "svg",
+        "sysprof",
+    ],
+)
+def test_exports_escape_bytes_that_are_not_utf8(name):
+    Path("input").write_bytes(b"t\xff 7 1.1: 1000 cpu-clock:\n\t 10 caf\xe9 (/lib\xfe)\n")
+    kiln("export", "--format", name, "-o", "out", "input")
+    data = Path("out").read_bytes()
+    data = gzip.decompress(data) if data.startswith(b"\x1f\x8b") else data
+    assert rb"caf\xe9" in data.replace(b"\\\\", b"\\")
+    assert not any(bad in data for bad in ["\ufffd".encode(), b"caf\xe9", b"lib\xfe"])

@@ -24,6 +24,10 @@ struct folded_reader {
 	VEC(struct folded_line) lines;
 	bool has_fractions;
 	bool has_single_weights; /* on some line, no second number comes before it */
+	bool has_double_weights;
+	/* Whether a line differs from those of `perf script -F comm,tid`, and whether one is
+	 * padded. */
+	bool has_other_layout, has_padding;
 };
 
 static void reader_deinit(struct folded_reader *reader)
@@ -107,12 +111,23 @@ static bool follows_title(const struct folded_reader *reader, uint64_t lines_bet
 	       !reader->paths.items[reader->lines.items[0].path].parent;
 }
 
+/* perf ends each field with a blank, and without call graphs pads the command to 16 columns. */
+static void note_layout(struct folded_reader *reader, struct text line, bool ends_in_blank)
+{
+	enum { COMM_WIDTH = 16 };
+	bool is_padded = text_size(line) > COMM_WIDTH && *line.at == ' ' &&
+			 line.at[COMM_WIDTH - 1] != ' ' && line.at[COMM_WIDTH] == ' ';
+	reader->has_padding |= is_padded;
+	reader->has_other_layout |= text_find(line, ";") || (!is_padded && !ends_in_blank);
+}
+
 static struct kiln_error *read_lines(struct folded_reader *reader)
 {
 	struct import *import = reader->import;
 	struct lines lines = lines_over(import->stream);
 	uint64_t last_number = 0;
 	for (struct text line; lines_next(&lines, &line);) {
+		struct text whole = line;
 		struct text stack = line = folded_line_is_bare(line) ? line : text_trim(line);
 		struct folded_line parsed = {0};
 		bool has_weight = split_weight(&stack, &parsed);
@@ -126,7 +141,12 @@ static struct kiln_error *read_lines(struct folded_reader *reader)
 		if (has_frames && follows_title(reader, lines.number - last_number - 1))
 			drop_title(reader);
 		last_number = lines.number;
-		reader->has_single_weights |= has_weight && !folded_line_matches(stack);
+		if (has_weight) {
+			bool has_two = folded_line_matches(stack);
+			reader->has_single_weights |= !has_two;
+			reader->has_double_weights |= has_two;
+			note_layout(reader, whole, !lines.unfinished && *whole.end == ' ');
+		}
 		if (has_weight && (parsed.whole || parsed.billionths))
 			TRY(add_line(reader, stack, parsed));
 		else if (!has_weight && !reader->lines.count && !has_frames)
@@ -138,6 +158,70 @@ static struct kiln_error *read_lines(struct folded_reader *reader)
 					   "weight such as 1500");
 	}
 	return lines.error;
+}
+
+/* perf prints a line for each sample, so lines repeat. */
+static bool is_frameless_script(const struct folded_reader *reader)
+{
+	return !reader->has_other_layout &&
+	       (reader->has_padding || reader->lines.count >= reader->paths.count);
+}
+
+static struct text name_text(const struct folded_reader *reader, uint32_t name)
+{
+	const char *text = string_table_get(&reader->names, name);
+	return (struct text){text, text + strlen(text)};
+}
+
+/*
+ * Every line ends in two numbers. The first is part of a name if that name also calls others, if
+ * all callers but the roots end in numbers, or if only it tells two stacks apart.
+ */
+static bool names_end_in_numbers(struct folded_reader *reader)
+{
+	g_autofree bool *calls = g_new0(bool, reader->names.strings.count);
+	size_t callers = 0, numbered = 0;
+	for (size_t i = 1; i < reader->paths.count; i++) {
+		if (!reader->paths.items[i].parent)
+			continue;
+		const struct stack *caller = &reader->paths.items[reader->paths.items[i].parent];
+		calls[caller->location] = true;
+		callers += caller->parent != 0;
+		numbered +=
+			caller->parent && folded_line_matches(name_text(reader, caller->location));
+	}
+	bool is_name = callers && numbered == callers;
+	CLEANUP(id_map_deinit) struct id_map leaves = {0};
+	CLEANUP(string_table_deinit) struct string_table stems;
+	string_table_init(&stems);
+	vec_for_each (line, &reader->lines) {
+		struct stack leaf = reader->paths.items[line->path];
+		struct text stem = name_text(reader, leaf.location);
+		split_weight(&stem, &(struct folded_line){0});
+		uint64_t *known =
+			id_map_at(&leaves, (uint64_t)leaf.parent << 32 | text_intern(&stems, stem));
+		is_name |= calls[leaf.location] || (*known && *known != leaf.location);
+		*known = leaf.location;
+	}
+	return is_name;
+}
+
+static struct kiln_error *refuse_lookalikes(struct folded_reader *reader)
+{
+	if (is_frameless_script(reader))
+		return error_advise(error_new(KILN_ERROR_FORMAT,
+					      "it looks like `perf script` text without "
+					      "times or frames, as from -F comm,tid"),
+				    "Open the perf.data itself, or run `perf script` without -F.");
+	if (reader->has_double_weights && !reader->has_single_weights &&
+	    !names_end_in_numbers(reader))
+		return error_advise(
+			error_new(KILN_ERROR_FORMAT,
+				  "every line ends in two numbers, as in a "
+				  "differential folded file, which holds two profiles"),
+			"Give the two files that it was made from to `kiln diff`. If the first "
+			"number is part of a name, put a semicolon after it.");
+	return NULL;
 }
 
 /* Tools that leave out the thread start with one of these, which no thread is called. */
@@ -261,6 +345,7 @@ struct kiln_error *folded_read(struct import *import)
 	string_table_init(&reader.names);
 	vec_push(&reader.paths, (struct stack){ID_NONE, ID_NONE});
 	TRY(read_lines(&reader));
+	TRY(refuse_lookalikes(&reader));
 
 	struct profile *profile = import->profile;
 	profile->info.recorder = profile_intern_string(profile, "folded stacks");
@@ -270,10 +355,6 @@ struct kiln_error *folded_read(struct import *import)
 	if (reader.has_fractions)
 		import_note(profile, NULL,
 			    "Some weights have fractions, so all were multiplied by 1000.");
-	if (reader.lines.count && !reader.has_single_weights)
-		import_note(
-			profile, "If it is a differential file, give its two sides to `kiln diff`.",
-			"Every line ends in two numbers; the first was taken for part of a name.");
 	emit_samples(&reader);
 	import->symbolized = true;
 	return NULL;

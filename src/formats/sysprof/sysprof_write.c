@@ -1,7 +1,7 @@
 #include "formats/sysprof/sysprof_write.h"
 
-#include "base/escape.h"
 #include "base/cleanup.h"
+#include "base/escape.h"
 #include "formats/sysprof/schema.h"
 #include "formats/writers.h"
 
