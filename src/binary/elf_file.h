@@ -34,6 +34,7 @@ struct binary {
 	VEC(struct segment) segments;
 	VEC(struct elf_section) sections;
 	struct bytes section_table;
+	atomic_bool foreign; /* from another root, so the paths that it gives are not this one's */
 	/* What was found in a container while it was there. */
 	_Atomic(struct binary *) debug_file_in_root, supplement_in_root, package_in_root;
 	_Atomic(struct dependency *) dependencies;

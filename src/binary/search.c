@@ -1,6 +1,7 @@
 #include "binary/search.h"
 
 #include "base/cleanup.h"
+#include "binary/dwarf/split.h"
 
 #include <libdeflate.h>
 
@@ -20,7 +21,7 @@ static char **finish_paths(GPtrArray *paths)
 /* Debug files are beside the real file, not beside a link to it. */
 static char *real_path(const struct binary *binary)
 {
-	char *path = realpath(binary->header.path, NULL);
+	char *path = binary->foreign ? NULL : realpath(binary->header.path, NULL);
 	return path ? path : g_strdup(binary->header.path);
 }
 
@@ -75,20 +76,41 @@ static struct build_id identity(struct binary *file)
 	return build_id_from_bytes(cursor_bytes(&sup, cursor_uleb(&sup)));
 }
 
-static struct binary *try_path(struct binary_store *store, const struct file_opener *opener,
-			       const char *path)
+static bool is_under(const char *path, const char *folder, const char *subfolder)
+{
+	g_autofree char *prefix = g_build_filename(folder, subfolder, "/", NULL);
+	return *folder && g_str_has_prefix(path, prefix) &&
+	       !strstr(path + strlen(prefix) - 1, "/../");
+}
+
+/* Whether a path that was made from what `source` says may be tried in Kiln's own root. */
+static bool may_follow(const struct binary *source, const char *path)
+{
+	const struct binary_store *store = source->store;
+	if (!source->foreign || is_under(path, store->symfs, ""))
+		return true;
+	for (size_t i = 0; store->debug_dirs[i]; i++)
+		if (is_under(path, store->debug_dirs[i], i < store->user_dirs ? "" : ".build-id"))
+			return true;
+	return false;
+}
+
+/* `source` is the file that the path comes from, or NULL for one made from a build ID alone. */
+static struct binary *try_path(struct binary_store *store, const struct binary *source,
+			       const struct file_opener *opener, const char *path)
 {
 	if (!opener)
-		return store_try_path(store, path);
+		return !source || may_follow(source, path) ? store_try_path(store, path) : NULL;
 	AUTO_CLOSE int fd = opener->open(opener->context, path);
 	return fd < 0 ? NULL : store_try_file(store, fd, path, false);
 }
 
-static struct binary *first_match(struct binary_store *store, const struct file_opener *opener,
-				  const GPtrArray *paths, const struct build_id *id)
+static struct binary *first_match(struct binary_store *store, const struct binary *source,
+				  const struct file_opener *opener, const GPtrArray *paths,
+				  const struct build_id *id)
 {
 	for (size_t i = 0; i < paths->len; i++) {
-		struct binary *file = try_path(store, opener, paths->pdata[i]);
+		struct binary *file = try_path(store, source, opener, paths->pdata[i]);
 		struct build_id its = file ? identity(file) : (struct build_id){0};
 		if (build_id_equal(id, &its))
 			return file;
@@ -104,7 +126,7 @@ struct binary *search_by_build_id(struct binary_store *store, const struct build
 	add_perf_cache_paths(paths, id, "/elf");
 	add_perf_cache_paths(paths, id, "/vdso");
 	add_debug_file_paths(paths, store, id);
-	return first_match(store, NULL, paths, id);
+	return first_match(store, NULL, NULL, paths, id);
 }
 
 struct binary *search_servers(struct binary_store *store, const struct build_id *id,
@@ -157,7 +179,7 @@ static struct binary *follow_debug_link(struct binary *binary, const struct file
 	add_named_paths(paths, binary, name);
 	const struct binary *stale = NULL;
 	for (size_t i = 0; i < paths->len; i++) {
-		struct binary *file = try_path(binary->store, opener, paths->pdata[i]);
+		struct binary *file = try_path(binary->store, binary, opener, paths->pdata[i]);
 		if (!file || file == binary)
 			continue;
 		const struct build_id *own = &binary->header.build_id,
@@ -185,7 +207,7 @@ static struct binary *find_namesake(struct binary *binary, const struct file_ope
 	add_named_paths(paths, binary, debug_name);
 	add_named_paths(paths, binary, name);
 	for (size_t i = 0; i < paths->len; i++) {
-		struct binary *file = try_path(binary->store, opener, paths->pdata[i]);
+		struct binary *file = try_path(binary->store, binary, opener, paths->pdata[i]);
 		if (file && file != binary && elf_section_of_type(file, SHT_SYMTAB) &&
 		    build_id_equal(&file->header.build_id, &binary->header.build_id))
 			return file;
@@ -202,7 +224,7 @@ static struct binary *search_debug_file(struct binary *binary, const struct file
 		return follow_debug_link(binary, opener);
 	g_autoptr(GPtrArray) paths = new_paths();
 	add_debug_file_paths(paths, binary->store, id);
-	struct binary *file = first_match(binary->store, opener, paths, id);
+	struct binary *file = first_match(binary->store, NULL, opener, paths, id);
 	if (!file || file == binary)
 		file = follow_debug_link(binary, opener);
 	return file ? file : find_namesake(binary, opener);
@@ -264,7 +286,7 @@ static struct binary *find_supplement(struct binary *file, const char *path,
 		ADD_PATH(paths, *dir, shared);
 	add_debug_file_paths(paths, store, id);
 	add_named_paths(paths, file, name);
-	return first_match(store, opener, paths, id);
+	return first_match(store, file, opener, paths, id);
 }
 
 struct binary *search_supplement(struct binary *file)
@@ -299,6 +321,17 @@ char **search_split_paths(struct binary *binary, const char *folder, const char 
 	return finish_paths(paths);
 }
 
+struct binary *search_split_file(struct binary *binary, const struct file_opener *opener,
+				 const char *path)
+{
+	if (!opener && !may_follow(binary, path))
+		return NULL;
+	struct stat status;
+	AUTO_CLOSE int fd =
+		opener ? opener->open(opener->context, path) : open_regular_file(path, &status);
+	return fd < 0 ? NULL : store_try_file(binary->store, fd, path, true);
+}
+
 static struct binary *find_package(struct binary *binary, struct binary *debug_file,
 				   const struct file_opener *opener)
 {
@@ -313,7 +346,7 @@ static struct binary *find_package(struct binary *binary, struct binary *debug_f
 		add_named_paths(paths, files[i], package);
 	}
 	for (size_t i = 0; i < paths->len; i++) {
-		struct binary *file = try_path(binary->store, opener, paths->pdata[i]);
+		struct binary *file = try_path(binary->store, binary, opener, paths->pdata[i]);
 		if (file && elf_find_section(file, ".debug_cu_index", NULL))
 			return file;
 	}
@@ -326,10 +359,15 @@ struct binary *search_package(struct binary *binary)
 	return found ? found : find_package(binary, binary_debug_file(binary), NULL);
 }
 
-void binary_search_root(struct binary *binary, struct file_opener opener)
+void search_root(struct binary *binary, struct file_opener opener)
 {
-	if (!binary->debug_file_in_root && !once_done(&binary->parts[PART_DEBUG_FILE].made))
-		binary->debug_file_in_root = search_debug_file(binary, &opener);
+	if (!binary->debug_file_in_root && !once_done(&binary->parts[PART_DEBUG_FILE].made)) {
+		struct binary *found = search_debug_file(binary, &opener);
+		/* What it names belongs to that root too, even if the binary has also run here. */
+		if (found)
+			found->foreign = binary->foreign = true;
+		binary->debug_file_in_root = found;
+	}
 	struct binary *debug_file = binary->debug_file_in_root;
 	struct binary *file = debug_file ? debug_file : binary;
 	if (!has_dwarf(file))
@@ -338,6 +376,9 @@ void binary_search_root(struct binary *binary, struct file_opener opener)
 	const char *path = read_supplement_link(file, &id);
 	if (path && !file->supplement_in_root)
 		file->supplement_in_root = find_supplement(file, path, &id, &opener);
-	if (!binary->package_in_root && elf_find_section(file, ".debug_addr", NULL))
-		binary->package_in_root = find_package(binary, debug_file, &opener);
+	if (binary->package_in_root || !elf_find_section(file, ".debug_addr", NULL))
+		return;
+	binary->package_in_root = find_package(binary, debug_file, &opener);
+	if (!binary->package_in_root)
+		dwarf_keep_split_files(binary, file, &opener);
 }

@@ -2,12 +2,16 @@
 #include "binary/search.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <link.h>
 #include <sys/auxv.h>
 
-/* A mapping shows what is later written over its file, so small programs in the making are copied.
+/*
+ * A mapping shows what is later written over its file, so programs in the making are copied.
+ * Small and large ones each have a budget, so that one large program leaves room for the rest.
  */
-enum { LARGEST_COPY = 4 << 20, ALL_COPIES = 32 << 20, ALWAYS_COPIED = 64 << 10 };
+enum { ALWAYS_COPIED = 64 << 10, LARGEST_SMALL_COPY = 4 << 20, COPY_BUDGET = 32 << 20 };
+enum { FRESH_SECONDS = 24 * 60 * 60 };
 
 struct binary_store *binary_store_create(const struct binary_search *search)
 {
@@ -19,6 +23,7 @@ struct binary_store *binary_store_create(const struct binary_search *search)
 	GPtrArray *dirs = g_ptr_array_new();
 	for (const char *const *dir = search->debug_dirs; dir && *dir; dir++)
 		g_ptr_array_add(dirs, g_strdup(*dir));
+	store->user_dirs = dirs->len;
 	if (*store->symfs)
 		g_ptr_array_add(dirs, g_build_filename(store->symfs, "/usr/lib/debug", NULL));
 	g_ptr_array_add(dirs, g_strdup("/usr/lib/debug"));
@@ -28,6 +33,7 @@ struct binary_store *binary_store_create(const struct binary_search *search)
 	store->by_file = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	store->by_id = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	store->misses = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+	store->splits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 	store->debuginfod = debuginfod_create(store->reporter);
 	return store;
 }
@@ -40,6 +46,7 @@ void binary_store_destroy(struct binary_store *store)
 	g_hash_table_unref(store->by_file);
 	g_hash_table_unref(store->by_id);
 	g_hash_table_unref(store->misses);
+	g_hash_table_unref(store->splits);
 	g_ptr_array_unref(store->binaries);
 	g_strfreev(store->debug_dirs);
 	g_free(store->symfs);
@@ -104,17 +111,45 @@ static struct binary *offer(struct binary_store *store, struct binary *binary)
 	return binary;
 }
 
-static bool should_copy(struct binary_store *store, struct binary *binary)
+static bool is_fresh_and_writable(const struct stat *status)
+{
+	return status->st_mtime > g_get_real_time() / G_USEC_PER_SEC - FRESH_SECONDS &&
+	       (geteuid() == 0 || geteuid() == status->st_uid ||
+		(status->st_mode & (S_IWGRP | S_IWOTH)));
+}
+
+static bool should_copy(struct binary_store *store, struct binary *binary,
+			const struct stat *status)
 {
 	size_t size = binary->image.bytes.size;
-	if (!binary->image.guard || size > LARGEST_COPY || binary->header.debug_only ||
+	bool large = size > LARGEST_SMALL_COPY;
+	if (!binary->image.guard || (large && !is_fresh_and_writable(status)) ||
+	    binary->header.debug_only ||
 	    (size > ALWAYS_COPIED && !elf_section_of_type(binary, SHT_SYMTAB) &&
 	     binary->header.type != ET_REL))
 		return false;
 	g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&store->lock);
-	if (store->copied_bytes + size > ALL_COPIES)
+	size_t *copied = large ? &store->large_copies : &store->small_copies;
+	if (*copied + size > COPY_BUDGET)
 		return false;
-	store->copied_bytes += size;
+	*copied += size;
+	return true;
+}
+
+static void append_piece(void *context, struct bytes piece)
+{
+	uint8_t **end = context;
+	*end = mempcpy(*end, piece.data, piece.size);
+}
+
+/* Piece by piece, so that the file and its copy are never both resident. */
+static bool copy_file(struct image *copy, const struct image *file)
+{
+	uint8_t *end = image_allocate(copy, file->bytes.size);
+	if (!end)
+		return false;
+	image_populate(copy, file->bytes.size);
+	image_stream(file, SIZE_MAX, append_piece, (void *)&end);
 	return true;
 }
 
@@ -134,8 +169,8 @@ static struct kiln_error *load(struct binary_store *store, int fd, const char *p
 	if (!image_map(&image, fd, (size_t)status.st_size))
 		return error_errno(errno, "cannot map %s", path);
 	TRY(elf_create(&image, path, binary));
-	if (may_be_rebuilt && should_copy(store, *binary) &&
-	    image_copy(&image, (*binary)->image.bytes)) {
+	if (may_be_rebuilt && should_copy(store, *binary, &status) &&
+	    copy_file(&image, &(*binary)->image)) {
 		bool intact = binary_is_intact(*binary);
 		elf_destroy(g_steal_pointer(binary));
 		if (!intact) {
@@ -193,6 +228,36 @@ struct kiln_error *binary_store_adopt(struct binary_store *store, int fd, const 
 	TRY(load(store, fd, path, true, binary));
 	*binary = offer(store, *binary);
 	return NULL;
+}
+
+struct kiln_error *binary_store_adopt_foreign(struct binary_store *store, int fd, const char *path,
+					      struct file_opener opener, struct binary **binary)
+{
+	TRY(load(store, fd, path, true, binary));
+	char key[BUILD_ID_TEXT_SIZE];
+	/* A file that has already run in Kiln's own root belongs there too. */
+	if (look_up(store, store->by_id, id_key((*binary)->header.build_id, key)) != *binary)
+		(*binary)->foreign = true;
+	*binary = offer(store, *binary);
+	search_root(*binary, opener);
+	return NULL;
+}
+
+static char *split_key(const struct binary *binary, uint64_t unit_id)
+{
+	return g_strdup_printf("%p %" PRIx64, (const void *)binary, unit_id);
+}
+
+void store_keep_split(struct binary *binary, uint64_t unit_id, struct binary *file)
+{
+	g_autofree char *key = split_key(binary, unit_id);
+	remember(binary->store, binary->store->splits, key, file);
+}
+
+struct binary *store_kept_split(struct binary *binary, uint64_t unit_id)
+{
+	g_autofree char *key = split_key(binary, unit_id);
+	return look_up(binary->store, binary->store->splits, key);
 }
 
 struct kiln_error *binary_store_adopt_image(struct binary_store *store, struct bytes image,

@@ -36,8 +36,13 @@ struct file_opener {
 	void *context;
 };
 
-/* Looks for a just adopted binary's debug files in a container, while that is still there. */
-void binary_search_root(struct binary *binary, struct file_opener opener);
+/*
+ * The same for a file from another root, such as a container's. Its debug files are sought there
+ * at once, through `opener`. Outside, they are sought only by build ID and in the user's folders.
+ */
+MUST_USE struct kiln_error *binary_store_adopt_foreign(struct binary_store *store, int fd,
+						       const char *path, struct file_opener opener,
+						       struct binary **binary);
 
 /* Takes in a copy of an image in memory, such as the vDSO or a decompressed kernel module. */
 MUST_USE struct kiln_error *binary_store_adopt_image(struct binary_store *store, struct bytes image,

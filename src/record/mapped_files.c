@@ -83,21 +83,11 @@ static void note_adopted(struct mapped_files *files, const struct mapped_file *m
 	file->paths[file->copies++] = g_str_hash(mapped->path);
 }
 
-static int open_in_root(void *root, const char *path)
+static int open_in_root(void *context, const char *path)
 {
-	return root_open(*(int *)root, path);
-}
-
-/* A file that is not at its path here is in a container, where its debug file may be too. */
-static void search_container(struct binary *binary, int fd, pid_t pid, const char *path)
-{
-	struct stat mapped, here;
-	if (fstat(fd, &mapped) == 0 && stat(path, &here) == 0 && mapped.st_dev == here.st_dev &&
-	    mapped.st_ino == here.st_ino)
-		return;
-	AUTO_CLOSE int root = process_root_open(pid);
-	if (root >= 0)
-		binary_search_root(binary, (struct file_opener){open_in_root, &root});
+	int root = *(int *)context, fd = root_open(root, path);
+	const char *inside = fd < 0 ? path_in_chroot(root, path) : NULL;
+	return inside ? root_open(root, inside) : fd;
 }
 
 /* Executable files that are not ELF are common: some JIT runtimes map their code from one. */
@@ -105,9 +95,11 @@ static struct build_id adopt(struct mapped_files *files, int fd, const struct ma
 {
 	g_autofree char *path = g_strndup(file->path, mapped_path_length(file->path));
 	struct binary *binary;
-	struct kiln_error *error = binary_store_adopt(files->store, fd, path, &binary);
-	if (!error)
-		search_container(binary, fd, file->pid, path);
+	int root = process_roots_foreign(files->roots, file->pid);
+	struct file_opener opener = {open_in_root, &root};
+	struct kiln_error *error =
+		root < 0 ? binary_store_adopt(files->store, fd, path, &binary)
+			 : binary_store_adopt_foreign(files->store, fd, path, opener, &binary);
 	kiln_error_free(error);
 	return error ? (struct build_id){0} : binary_header(binary)->build_id;
 }

@@ -88,6 +88,26 @@ static const struct known_root *root_of(struct process_roots *roots, pid_t pid)
 	return root && root->serial == *serial ? root : NULL;
 }
 
+static bool is_own_root(const struct known_root *root)
+{
+	struct statx own;
+	return statx(AT_FDCWD, "/", AT_STATX_DONT_SYNC, STATX_INO | STATX_MNT_ID, &own) == 0 &&
+	       (own.stx_mask & STATX_MNT_ID) && root->mount == own.stx_mnt_id &&
+	       root->inode == own.stx_ino;
+}
+
+int process_roots_foreign(struct process_roots *roots, pid_t pid)
+{
+	for (int depth = 0; pid > 0 && depth < MAX_ANCESTORS; depth++) {
+		const struct known_root *root = root_of(roots, pid);
+		if (root)
+			return is_own_root(root) ? -1 : root->fd;
+		const uint64_t *parent = id_map_find(&roots->parents, pid);
+		pid = parent ? (pid_t)*parent : 0;
+	}
+	return -1;
+}
+
 int process_root_open(pid_t pid)
 {
 	char path[PROC_PATH_SIZE];
@@ -225,14 +245,20 @@ static int open_by_path(int root, const char *path, const struct mapped_file *fi
 	return verified(root_open(root, name), file);
 }
 
-/* /proc/PID/maps spells the paths of a process in a chroot from the reader's root. */
-static int open_in_chroot(int root, pid_t tid, const struct mapped_file *file)
+const char *path_in_chroot(int root, const char *path)
 {
-	g_autofree char *link = g_strdup_printf("/proc/%d/root", tid);
+	char link[PROC_PATH_SIZE];
+	snprintf(link, sizeof link, "/proc/self/fd/%d", root);
 	g_autofree char *prefix = g_file_read_link(link, NULL);
-	if (!prefix || !g_str_has_prefix(file->path, prefix) || file->path[strlen(prefix)] != '/')
-		return fail(ENOENT);
-	return open_by_path(root, file->path + strlen(prefix), file);
+	return prefix && g_str_has_prefix(path, prefix) && path[strlen(prefix)] == '/'
+		       ? path + strlen(prefix)
+		       : NULL;
+}
+
+static int open_in_chroot(int root, const struct mapped_file *file)
+{
+	const char *path = path_in_chroot(root, file->path);
+	return path ? open_by_path(root, path, file) : fail(ENOENT);
 }
 
 /* The file was mapped under a root that the process has left, or the process is gone. */
@@ -269,7 +295,7 @@ int mapped_file_open(const struct mapped_file *file, struct process_roots *roots
 		return fd;
 	AUTO_CLOSE int root = process_root_open(tid);
 	if (root >= 0 && (fd = open_by_path(root, file->path, file)) < 0)
-		fd = open_in_chroot(root, tid, file);
+		fd = open_in_chroot(root, file);
 	/* The other ways can lead to any file, so they need something to check it by. */
 	if (fd >= 0 || (!file->build_id.size && !file->inode))
 		return fd;

@@ -31,6 +31,12 @@ void process_roots_destroy(struct process_roots *roots);
 void process_roots_fork(struct process_roots *roots, pid_t pid, pid_t parent);
 
 /*
+ * The root of a process, or of its nearest ancestor that is known, or -1 if that is Kiln's own.
+ * The descriptor belongs to `roots`, and lasts until the next call with it.
+ */
+int process_roots_foreign(struct process_roots *roots, pid_t pid);
+
+/*
  * The very file that was mapped, even if it is deleted, replaced or a memfd. It is checked by
  * build ID if that is given, else by inode. Without privilege, a deleted library is what
  * process_image_open rebuilds. `roots` may be NULL.
@@ -45,6 +51,9 @@ int process_mounts_open(pid_t pid);
 
 /* A regular file by its path under `root`. Callers check its owner with fstat if that matters. */
 int root_open(int root, const char *path);
+
+/* /proc/PID/maps spells paths in a chroot from the reader's root. The part inside, or NULL. */
+const char *path_in_chroot(int root, const char *path);
 
 /* The length of `path` without the " (deleted)" that the kernel may add. */
 size_t mapped_path_length(const char *path);

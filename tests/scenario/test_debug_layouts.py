@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import assert_share, build, kiln, need, record, run
+from harness import assert_share, build, kiln, need, record, run, share
 from symbolizing import (
     AT_MARK,
     SOURCES,
@@ -208,21 +208,44 @@ def test_type_units(compiler, flags):
     }
 
 
-@pytest.mark.parametrize("layout", ["dwp", "dwz"])
-def test_shared_and_split_data_inside_a_container(layout):
-    need(layout, "unshare")
+def build_with_outside_data(layout):
+    """Builds prog, and returns the name of the other file that its inline frames need."""
+    need("unshare", *([layout] if layout in ("dwp", "dwz") else []))
     if run("unshare", "-rm", "true", status=None).returncode:
         pytest.skip("user namespaces are not allowed")
     source = """#include "work.h"
         INLINE void inner_function(void) { WORK(150); }
         int main(void) { inner_function(); return 0; }"""
-    if layout == "dwp":
-        build(source, "-gdwarf-4", "-gsplit-dwarf")
-        run("dwp", "-e", "prog")
-        next(Path().glob("*.dwo")).unlink()
-    else:
+    os.mkdir("box")
+    if layout == "link":
+        build(source)
+        strip_into("prog.dbg")
+        run("objcopy", "--add-gnu-debuglink=prog.dbg", "prog")
+        return "prog.dbg"
+    if layout == "dwz":
         shutil.copy(build(source), "twin")
         run("dwz", "-m", "prog.dwz", "prog", "twin")
-    os.mkdir("box")
-    script = f"mount -t tmpfs none box && mv prog prog.{layout} box && exec box/prog"
+        return "prog.dwz"
+    build(source, "-gdwarf-5" if layout == "dwo5" else "-gdwarf-4", "-gsplit-dwarf")
+    dwo = next(Path().glob("*.dwo"))
+    if layout != "dwp":
+        return dwo.name
+    run("dwp", "-e", "prog")
+    dwo.unlink()
+    return "prog.dwp"
+
+
+@pytest.mark.parametrize("layout", ["link", "dwz", "dwp", "dwo5"])
+def test_names_from_a_container_are_followed_outside_only_under_debug_dir(layout):
+    shutil.move(build_with_outside_data(layout), "box")
+    command = ["unshare", "-rm", "sh", "-c", "mount -t tmpfs x box && cp prog box && exec box/prog"]
+    stacks = record(*command)
+    assert share(stacks, "^prog;") > 0.7 and share(stacks, "inner_function") == 0
+    assert_share(record(*command, flags=["--debug-dir", "box"]), ";main;inner_function", 0.7)
+
+
+@pytest.mark.parametrize("layout", ["dwp", "dwz", "dwo4", "dwo5"])
+def test_shared_and_split_data_inside_a_container(layout):
+    data = build_with_outside_data(layout)
+    script = f"mount -t tmpfs none box && mv prog {data} box && exec box/prog"
     assert_share(record("unshare", "-rm", "sh", "-c", script), ";main;inner_function", 0.7)

@@ -227,6 +227,12 @@ def test_program_overwritten_during_recording_keeps_its_names(note):
     assert_share(stacks, ";next;inner", 0.25)
 
 
+def test_large_new_program_overwritten_during_recording_keeps_its_names():
+    build(BUSY + "\nconst char ballast[6 << 20] = {1};")
+    stacks = record("sh", "-c", "./prog; cp /bin/true prog")
+    assert_share(stacks, ";host;inner", 0.5)
+
+
 def test_debug_file_that_only_a_container_has():
     need("unshare")
     if run("unshare", "-Urm", "true", status=None).returncode:

@@ -1,7 +1,11 @@
 /* Split DWARF: from a skeleton unit to the rest of it, in a .dwp package or a .dwo file. */
-#include "base/cleanup.h"
+#include "binary/dwarf/split.h"
+
 #include "binary/dwarf/internal.h"
 #include "binary/search.h"
+
+/* Each takes two of the 65,530 mappings that a process may have by default. */
+enum { MOST_KEPT_FILES = 10000 };
 
 /* A package's index: a hash table of ids, and for each unit a row of offsets. */
 struct package_index {
@@ -113,18 +117,14 @@ static bool completes(struct dwarf_unit *unit, const struct dwarf_unit *skeleton
 	       unit->id == skeleton->id;
 }
 
-static struct dwarf_unit *unit_in_file(struct dwarf_unit *skeleton, const char *path)
+static struct dwarf_unit *unit_in_file(struct dwarf_unit *skeleton, struct binary *file)
 {
 	struct dwarf *main = skeleton->dwarf;
-	struct stat status;
-	AUTO_CLOSE int fd = open_regular_file(path, &status);
-	struct binary *file = fd < 0 ? NULL : store_try_file(main->binary->store, fd, path, true);
 	if (!file)
 		return NULL;
 	struct dwarf *split = dwarf_create(file, main, true);
 	vec_for_each (unit, &dwarf_scan(split)->units) {
 		if (completes(*unit, skeleton)) {
-			elf_depend_on(main->binary, file);
 			g_autoptr(GMutexLocker) locker = g_mutex_locker_new(&main->lock);
 			vec_push(&main->split_files, split);
 			return *unit;
@@ -134,25 +134,72 @@ static struct dwarf_unit *unit_in_file(struct dwarf_unit *skeleton, const char *
 	return NULL;
 }
 
+/* Sets `name` to what the compiler called the file, or NULL. */
+static struct dwarf_unit *unit_by_name(struct dwarf_unit *skeleton,
+				       const struct file_opener *opener, const char **name)
+{
+	struct binary *binary = skeleton->dwarf->binary;
+	struct dwarf_entry root;
+	*name = NULL;
+	if (!dwarf_unit_root(skeleton, &root))
+		return NULL;
+	const char *folder = dwarf_string(dwarf_attribute(&root, DW_AT_comp_dir));
+	*name = dwarf_string(dwarf_attribute(&root, skeleton->version == 5 ? DW_AT_dwo_name
+									   : DW_AT_GNU_dwo_name));
+	if (!*name)
+		return NULL;
+	g_auto(GStrv) paths = search_split_paths(binary, folder ? folder : "", *name);
+	struct dwarf_unit *unit = NULL;
+	for (char **path = paths; !unit && *path; path++)
+		unit = unit_in_file(skeleton, search_split_file(binary, opener, *path));
+	return unit;
+}
+
+/* Looks for DW_TAG_skeleton_unit or DW_AT_GNU_dwo_name, which spares unpacking .debug_info. */
+static bool may_have_skeletons(struct binary *file)
+{
+	struct bytes abbrevs = binary_section(file, ".debug_abbrev").bytes;
+	return abbrevs.size && (memmem(abbrevs.data, abbrevs.size, "\x4a\0", 2) ||
+				memmem(abbrevs.data, abbrevs.size, "\x4a\1", 2) ||
+				memmem(abbrevs.data, abbrevs.size, "\xb0\x42", 2));
+}
+
+void dwarf_keep_split_files(struct binary *binary, struct binary *file,
+			    const struct file_opener *opener)
+{
+	if (!may_have_skeletons(file))
+		return;
+	struct dwarf *main = dwarf_create(file, NULL, false);
+	main->binary = binary;
+	size_t tried = 0;
+	vec_for_each (at, &dwarf_scan(main)->units) {
+		struct dwarf_unit *skeleton = *at;
+		if (!dwarf_unit_open(skeleton) || skeleton->type != DW_UT_skeleton ||
+		    store_kept_split(binary, skeleton->id))
+			continue;
+		if (++tried > MOST_KEPT_FILES)
+			break;
+		const char *name;
+		const struct dwarf_unit *unit = unit_by_name(skeleton, opener, &name);
+		if (unit)
+			store_keep_split(binary, skeleton->id, unit->dwarf->file);
+	}
+	dwarf_destroy(main);
+}
+
 static struct dwarf_unit *find_split_unit(struct dwarf_unit *skeleton)
 {
 	struct dwarf *main = skeleton->dwarf, *package = find_package(main);
 	struct dwarf_unit *unit = package ? unit_in_package(package, skeleton->id) : NULL;
 	if (completes(unit, skeleton))
 		return unit;
-	struct dwarf_entry root;
-	if (!dwarf_unit_root(skeleton, &root))
-		return NULL;
-	const char *folder = dwarf_string(dwarf_attribute(&root, DW_AT_comp_dir));
-	const char *name = dwarf_string(dwarf_attribute(
-		&root, skeleton->version == 5 ? DW_AT_dwo_name : DW_AT_GNU_dwo_name));
-	if (!name)
-		return NULL;
-	g_auto(GStrv) paths = search_split_paths(main->binary, folder ? folder : "", name);
-	for (char **path = paths; *path; path++)
-		if ((unit = unit_in_file(skeleton, *path)))
-			return unit;
-	if (!atomic_exchange(&main->told_of_missing_split, true))
+	const char *name = NULL;
+	unit = unit_in_file(skeleton, store_kept_split(main->binary, skeleton->id));
+	if (unit || (unit = unit_by_name(skeleton, NULL, &name))) {
+		elf_depend_on(main->binary, unit->dwarf->file);
+		return unit;
+	}
+	if (name && !atomic_exchange(&main->told_of_missing_split, true))
 		binary_warn(main->binary,
 			    "%s lacks inline frames: %s is missing or from another build; "
 			    "--debug-dir says where else to look",
