@@ -291,13 +291,16 @@ static bool is_near(const char *a, const char *b)
 	return left <= 2 && right <= 2;
 }
 
+/* A match that is worse than `best` may be given as none. */
 static enum match match_function(const struct profile *profile, const struct function *function,
-				 const char *wanted)
+				 const char *wanted, enum match best)
 {
 	const char *name = profile_string(profile, function->name);
 	if (strcmp(name, wanted) == 0 ||
 	    strcmp(profile_string(profile, function->linkage_name), wanted) == 0)
 		return MATCH_WHOLE;
+	if (best == MATCH_WHOLE)
+		return MATCH_NONE;
 	g_autoptr(GString) bare = bare_name(name);
 	if (ends_with_part(bare->str, wanted) || ends_with_part(name, wanted))
 		return MATCH_BARE;
@@ -316,12 +319,19 @@ struct kiln_error *names_find_functions(const struct call_tree *calls, const cha
 	const struct profile *profile = calls->profile;
 	table_rows rows = call_tree_table(calls, true);
 	enum match best = MATCH_NEAR;
+	/* With an exact match, no other name has to be taken apart. */
+	vec_for_each (row, &rows) {
+		uint32_t function = calls->items.items[row->key].function;
+		if (*wanted && match_function(profile, &profile->functions.items[function], wanted,
+					      MATCH_WHOLE))
+			best = MATCH_WHOLE;
+	}
 	size_t kept = 0;
 	vec_for_each (row, &rows) {
 		uint32_t function = calls->items.items[row->key].function;
 		enum match match =
 			*wanted ? match_function(profile, &profile->functions.items[function],
-						 wanted)
+						 wanted, best)
 				: MATCH_NONE;
 		if (match > best) {
 			best = match;

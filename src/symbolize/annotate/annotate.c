@@ -1,6 +1,8 @@
 #include "symbolize/annotate/annotate.h"
 
 #include "base/cleanup.h"
+#include "base/parallel.h"
+#include "binary/resolve.h"
 #include "symbolize/annotate/listing.h"
 #include "symbolize/types/code_cache.h"
 #include "symbolize/types/tally.h"
@@ -78,6 +80,54 @@ static struct location_cost *find_costs(const struct profile *profile, const uin
 	return costs;
 }
 
+struct code_address {
+	struct binary *binary;
+	uint64_t address;
+};
+
+struct preparation {
+	struct code_cache *cache;
+	bool *is_listed; /* by location */
+	VEC(struct code_address) addresses;
+};
+
+/* While the code is analysed, another CPU reads the lines and inline frames for the listing. */
+static void prepare_part(void *context, size_t part)
+{
+	struct preparation *work = context;
+	if (part == 0) {
+		code_cache_prepare(work->cache, work->is_listed);
+		return;
+	}
+	struct resolution resolution = {0};
+	vec_for_each (at, &work->addresses)
+		resolve_address(at->binary, at->address, &resolution);
+	vec_deinit(&resolution.frames);
+}
+
+static bool is_listed(const struct location_cost *cost)
+{
+	return cost->is_wanted && (cost->samples || cost->call_weight);
+}
+
+static void prepare(struct code_cache *cache, const struct location_cost *costs)
+{
+	const struct profile *profile = cache->profile;
+	struct preparation work = {cache, g_new(bool, profile->locations.count)};
+	for (size_t i = 0; i < profile->locations.count; i++) {
+		const struct location *at = &profile->locations.items[i];
+		uint64_t address;
+		work.is_listed[i] = is_listed(&costs[i]);
+		if (work.is_listed[i] &&
+		    code_cache_address(cache, at->module, at->offset, &address))
+			vec_push(&work.addresses,
+				 (struct code_address){cache->modules[at->module].binary, address});
+	}
+	parallel_for(2, prepare_part, &work);
+	vec_deinit(&work.addresses);
+	g_free(work.is_listed);
+}
+
 static struct copy new_copy(const struct profile *profile, struct code_place place,
 			    uint32_t location, struct annotation *annotation)
 {
@@ -103,7 +153,7 @@ static uint32_t gather_copies(struct code_cache *cache, const struct location_co
 	uint32_t missing = ID_NONE;
 	for (uint32_t i = 0; i < profile->locations.count; i++) {
 		const struct location_cost *cost = &costs[i];
-		if (!cost->is_wanted || (!cost->samples && !cost->call_weight))
+		if (!is_listed(cost))
 			continue;
 		struct code_place place = code_cache_locate(cache, i);
 		if (!place.code) {
@@ -197,6 +247,7 @@ struct kiln_error *annotation_create(const struct profile *profile, struct binar
 	g_autofree struct location_cost *costs = find_costs(profile, samples, count, result);
 	CLEANUP(code_cache_deinit) struct code_cache cache;
 	code_cache_init(&cache, profile, store);
+	prepare(&cache, costs);
 	copy_list copies = {0};
 	uint32_t missing = gather_copies(&cache, costs, result, &copies);
 	if (!copies.count)

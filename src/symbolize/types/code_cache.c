@@ -65,6 +65,17 @@ static struct kernel_file find_file(struct code_cache *cache, const struct modul
 		binary_store_fetch(cache->files.store, path, &module->build_id)};
 }
 
+/* The location lists are inflated beside the larger sections that all lookups need. */
+static void load_debug_data(void *binary, size_t part)
+{
+	if (part == 0) {
+		resolve_prepare(binary);
+		return;
+	}
+	dwarf_section(binary_dwarf(binary), DWARF_LOCLISTS);
+	dwarf_section(binary_dwarf(binary), DWARF_LOC);
+}
+
 const struct module_code *code_cache_module(struct code_cache *cache, uint32_t module)
 {
 	struct module_code *code = &cache->modules[module];
@@ -75,7 +86,7 @@ const struct module_code *code_cache_module(struct code_cache *cache, uint32_t m
 	if (!file.binary || binary_header(file.binary)->debug_only ||
 	    !decoder_knows(binary_header(file.binary)->machine))
 		return code;
-	resolve_prepare(file.binary);
+	parallel_for(binary_dwarf(file.binary) ? 2 : 1, load_debug_data, file.binary);
 	code->program = g_new(struct program, 1);
 	struct kiln_error *error =
 		program_init(code->program, file.binary, global_index_create(file.binary));
