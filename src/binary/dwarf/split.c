@@ -159,7 +159,7 @@ static struct dwarf_unit *unit_by_name(struct dwarf_unit *skeleton,
 static bool may_have_skeletons(struct binary *file)
 {
 	struct bytes abbrevs = binary_section(file, ".debug_abbrev").bytes;
-	return abbrevs.size && (memmem(abbrevs.data, abbrevs.size, "\x4a\0", 2) ||
+	return abbrevs.data && (memmem(abbrevs.data, abbrevs.size, "\x4a\0", 2) ||
 				memmem(abbrevs.data, abbrevs.size, "\x4a\1", 2) ||
 				memmem(abbrevs.data, abbrevs.size, "\xb0\x42", 2));
 }
