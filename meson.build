@@ -9,7 +9,8 @@ cc = meson.get_compiler('c')
 config = configuration_data()
 config.set_quoted('KILN_VERSION', meson.project_version())
 add_project_arguments(
-  '-D_GNU_SOURCE', '-fno-semantic-interposition', '-ffunction-sections', '-fdata-sections',
+  '-D_GNU_SOURCE', '-DGLIB_VERSION_MIN_REQUIRED=GLIB_VERSION_2_72',
+  '-fno-semantic-interposition', '-ffunction-sections', '-fdata-sections',
   '-Wshadow', '-Wmissing-prototypes', '-Wno-missing-field-initializers',
   language: 'c',
 )

@@ -177,8 +177,7 @@ static void build_threads(struct tui *tui)
 	CLEANUP(call_tree_deinit) struct call_tree threads;
 	tui_select(tui, &selection, false);
 	call_tree_build(&threads, &selection, &(struct grouping){.by = BY_THREAD});
-	tree_for_each_child(id, &threads.tree, 0)
-	{
+	tree_for_each_child (id, &threads.tree, 0) {
 		const struct tree_node *node = &threads.tree.nodes[id];
 		const struct group *thread =
 			&threads.groups.items[threads.items.items[node->key].group];
