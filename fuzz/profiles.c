@@ -84,7 +84,8 @@ static void merge_and_compare(const struct profile *profile)
 /* Formats without weights repeat a sample, up to a limit that takes minutes to reach. */
 static bool takes_many_repeats(const struct profile *profile, const struct format *format)
 {
-	if (format != format_named("sysprof") && format != format_named("perfetto"))
+	if (format != format_named("sysprof") && format != format_named("perfetto") &&
+	    format != format_named("script"))
 		return false;
 	double repeats = 0;
 	for (size_t i = 0; i < profile->samples.count; i++) {
