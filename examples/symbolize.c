@@ -1,10 +1,32 @@
-/* symbolize BINARY: prints the inline frames of each hexadecimal address on standard input. */
+/* symbolize BINARY: prints the innermost frame of each hexadecimal address on standard input. */
 #include <kiln/kiln.h>
 
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { MAX_FRAMES = 256 };
+enum { BATCH = 1 << 17 };
+
+struct batch {
+	uint64_t addresses[BATCH];
+	struct kiln_frame innermost[BATCH];
+	size_t depths[BATCH];
+};
+
+/* Runs on several threads, so it writes only to its own index. */
+static void keep(void *context, size_t index, const struct kiln_frame *frames, size_t count)
+{
+	struct batch *batch = context;
+	batch->innermost[index] = count ? frames[0] : (struct kiln_frame){"??", "??", 0, 0};
+	batch->depths[index] = count;
+}
+
+static size_t read_addresses(struct batch *batch)
+{
+	size_t count = 0;
+	for (char line[64]; count < BATCH && fgets(line, sizeof line, stdin);)
+		batch->addresses[count++] = strtoull(line, NULL, 16);
+	return count;
+}
 
 int main(int argc, char **argv)
 {
@@ -17,14 +39,12 @@ int main(int argc, char **argv)
 		fprintf(stderr, "%s\n", kiln_error_message(error));
 		return 1;
 	}
-	kiln_binary_prepare(binary);
-	for (char line[64]; fgets(line, sizeof line, stdin);) {
-		struct kiln_frame frames[MAX_FRAMES];
-		size_t count =
-			kiln_binary_frames(binary, strtoull(line, NULL, 16), frames, MAX_FRAMES);
-		for (size_t i = 0; i < count && i < MAX_FRAMES; i++)
-			printf("%s %s:%u\n", frames[i].function, frames[i].file, frames[i].line);
-		putchar('\n');
+	static struct batch batch;
+	for (size_t count; (count = read_addresses(&batch));) {
+		kiln_binary_visit_frames(binary, batch.addresses, count, keep, &batch);
+		for (size_t i = 0; i < count; i++)
+			printf("%s %s:%u (of %zu frames)\n", batch.innermost[i].function,
+			       batch.innermost[i].file, batch.innermost[i].line, batch.depths[i]);
 	}
 	kiln_symbolizer_destroy(symbolizer);
 	return 0;

@@ -51,15 +51,19 @@ KILN_API struct kiln_error *kiln_symbolizer_open(struct kiln_symbolizer *symboli
 /* Hexadecimal, or "" if it has none. */
 KILN_API const char *kiln_binary_build_id(const struct kiln_binary *binary);
 
-/* Optional, before many addresses: gets the debug data ready on all CPUs. */
-KILN_API void kiln_binary_prepare(struct kiln_binary *binary);
-
 /*
  * The inline frames at a code address, innermost first. Fills at most `capacity` and returns how
  * many there are. For a return address, pass it less one.
  */
 KILN_API size_t kiln_binary_frames(struct kiln_binary *binary, uint64_t address,
 				   struct kiln_frame *frames, size_t capacity);
+
+/*
+ * The same for many addresses, on all CPUs. `visit` is called once for each index, from several
+ * threads at once and in no order; its `frames` last for that call.
+ */
+KILN_API void kiln_binary_visit_frames(struct kiln_binary *binary, const uint64_t *addresses, size_t address_count,
+	void (*visit)(void *context, size_t index, const struct kiln_frame *frames, size_t count), void *context);
 
 /* The function or variable that holds `address`. */
 KILN_API bool kiln_binary_symbol_at(struct kiln_binary *binary, uint64_t address,

@@ -1,6 +1,5 @@
 #include "api/handles.h"
 #include "base/demangle.h"
-#include "binary/resolve.h"
 #include "binary/symbols.h"
 
 struct kiln_symbolizer *kiln_symbolizer_create(const struct kiln_symbolizer_options *given)
@@ -68,26 +67,6 @@ struct kiln_error *kiln_symbolizer_open(struct kiln_symbolizer *symbolizer, cons
 const char *kiln_binary_build_id(const struct kiln_binary *handle)
 {
 	return handle->build_id;
-}
-
-void kiln_binary_prepare(struct kiln_binary *handle)
-{
-	resolve_prepare(handle->binary);
-}
-
-size_t kiln_binary_frames(struct kiln_binary *handle, uint64_t address, struct kiln_frame *frames,
-			  size_t capacity)
-{
-	struct resolution resolution = {0};
-	resolve_address(handle->binary, address, &resolution);
-	size_t count = resolution.frames.count;
-	for (size_t i = 0; i < MIN(count, capacity); i++) {
-		const struct source_frame *frame = &resolution.frames.items[i];
-		frames[i] = (struct kiln_frame){frame->function ? frame->function->name : "",
-						frame->file ?: "", frame->line, frame->column};
-	}
-	vec_deinit(&resolution.frames);
-	return count;
 }
 
 static struct kiln_symbol public_symbol(struct kiln_symbolizer *symbolizer,

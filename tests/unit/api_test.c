@@ -88,6 +88,11 @@ static void find_points(void *found, const struct kiln_variable *variable)
 		g_string_append_printf(found, "%s %d", variable->type, (int)variable->size);
 }
 
+static void keep_name(void *names, size_t index, const struct kiln_frame *frames, size_t count)
+{
+	((const char **)names)[index] = count ? frames[count - 1].function : "none";
+}
+
 TEST(api_names_this_process)
 {
 	api_touch();
@@ -108,6 +113,13 @@ TEST(api_names_this_process)
 	assert_int_equal(kiln_binary_frames(binary, address, &frame, 1), 1);
 	assert_string_equal(frame.function, "api_touch");
 	assert_true(g_str_has_suffix(frame.file, "api_test.c"));
+	uint64_t many[1000];
+	const char *names[G_N_ELEMENTS(many)];
+	for (size_t i = 0; i < G_N_ELEMENTS(many); i++)
+		many[i] = i % 3 ? address : UINT32_MAX;
+	kiln_binary_visit_frames(binary, many, G_N_ELEMENTS(many), keep_name, (void *)names);
+	for (size_t i = 0; i < G_N_ELEMENTS(many); i++)
+		assert_string_equal(names[i], i % 3 ? "api_touch" : "none");
 	g_autoptr(GString) found = g_string_new(NULL);
 	kiln_binary_for_each_variable(binary, find_points, found);
 	assert_non_null(strstr(found->str, "api_point[4096] 65536"));
