@@ -132,6 +132,8 @@ def same_run(work: str, command: Argv) -> Row:
 
 
 def bench_python() -> Iterator[Row]:
+    # Whoever runs first would otherwise pay for reading the debug files from disk.
+    output(KILN, *KILN_RECORD, "--", *workloads.python(1))
     yield from first_report("CPython", workloads.python())
     yield whole_stacks("CPython")
     yield same_run("CPython", workloads.python(3))

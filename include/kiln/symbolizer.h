@@ -62,8 +62,11 @@ KILN_API size_t kiln_binary_frames(struct kiln_binary *binary, uint64_t address,
  * The same for many addresses, on all CPUs. `visit` is called once for each index, from several
  * threads at once and in no order; its `frames` last for that call.
  */
-KILN_API void kiln_binary_visit_frames(struct kiln_binary *binary, const uint64_t *addresses, size_t address_count,
-	void (*visit)(void *context, size_t index, const struct kiln_frame *frames, size_t count), void *context);
+KILN_API void kiln_binary_visit_frames(struct kiln_binary *binary, const uint64_t *addresses,
+				       size_t address_count,
+				       void (*visit)(void *context, size_t index,
+						     const struct kiln_frame *frames, size_t count),
+				       void *context);
 
 /* The function or variable that holds `address`. */
 KILN_API bool kiln_binary_symbol_at(struct kiln_binary *binary, uint64_t address,

@@ -208,7 +208,7 @@ mod shapes {
     pub struct Square(pub u64);
     impl Square {
         #[inline(always)]
-        pub fn area(&self) -> u64 { std::hint::black_box(self.0) * self.0 }
+        pub fn area(&self) -> u64 { self.0 * self.0 * self.0 }
     }
     #[inline(never)]
     pub fn total(n: u64) -> u64 { Square(n).area() + 1 }

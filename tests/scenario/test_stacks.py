@@ -167,7 +167,9 @@ def test_libraries_that_take_turns_at_one_address():
 def test_rust():
     need("rustc")
     Path("prog.rs").write_text("""
-    #[inline(never)] fn leaf() { for i in 0..100_000_000u64 { std::hint::black_box(i); } }
+    #[inline(never)] fn leaf() {
+        for i in 0..100_000_000u64 { unsafe { std::ptr::read_volatile(&i); } }
+    }
     fn main() { std::thread::spawn(leaf).join().unwrap(); }""")
     run("rustc", "-O", "-g", "prog.rs")
     stacks = through(record("./prog"), "prog::leaf")
