@@ -79,7 +79,8 @@ node_modules: package-lock.json
 	npm ci --no-audit --no-fund --ignore-scripts --loglevel error
 	@touch $@
 
-$(BUILD)/build.ninja: $(BUILD)/inputs.list
+# Newly installed packages can add features and the unit tests.
+$(BUILD)/build.ninja: $(BUILD)/inputs.list $(wildcard /var/lib/dpkg/status)
 	@meson setup $(if $(wildcard $@),--reconfigure) $(MESON_FLAGS) $(BUILD) >$(BUILD)/setup.log || \
 		{ tail -n 20 $(BUILD)/setup.log; \
 		echo 'On Debian, `tools/install-packages build` installs what the build needs.'; exit 1; }
